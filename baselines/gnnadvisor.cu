@@ -11,11 +11,9 @@
 
 #include "baselines/gnnadvisor.h"
 #include "kernels/core/errors.h"
-#include "kernels/core/work_counts.h"
-#include "kernels/device/atomic_output.h"
 #include "kernels/device/slice_lane.cuh"
 #include "kernels/device/staged_gather.cuh"
-#include "kernels/transforms/neighbor_groups.h"
+#include "kernels/spmm/atomic_groups.h"
 
 namespace aggbench {
 namespace {
@@ -74,47 +72,30 @@ int default_size(const CsrView& matrix) {
   return std::clamp(static_cast<int>(matrix.mean_degree()), 1, kLargestGroup);
 }
 
-class GnnAdvisor final : public SpmmPlan {
+class GnnAdvisor final : public AtomicGroupsPlan {
  public:
   GnnAdvisor(const Problem& problem, Parameters& parameters)
-      : problem_(problem),
-        group_size_(parameters.resolve("size", default_size(problem.matrix))),
-        warps_(parameters.resolve("warps", kMostWarps)),
-        groups_(group_neighbors(problem.executor, problem.matrix, group_size_)),
-        output_(problem) {}
-
-  void multiply(const void* x, void* y, cudaStream_t stream) override {
-    float* sums = output_.clear(y, stream);
-    if (!groups_.empty()) launch(x, sums, stream);
-    output_.finish(y, stream);
-  }
-
-  WorkCounts work_counts(const Operands& /*operands*/) override {
-    return task_balance(lengths_of(groups_));
-  }
+      : AtomicGroupsPlan(problem, parameters.resolve("size", default_size(problem.matrix))),
+        warps_(parameters.resolve("warps", kMostWarps)) {}
 
  private:
-  void launch(const void* x, float* sums, cudaStream_t stream) const {
-    const Work work{.groups = groups_.data(),
-                    .group_count = static_cast<Index>(groups_.size()),
-                    .group_size = group_size_,
-                    .columns = problem_.matrix.columns,
-                    .values = problem_.matrix.values,
-                    .width = problem_.width};
+  void launch(const void* x, float* sums, cudaStream_t stream) const override {
+    const Work work{.groups = groups(),
+                    .group_count = group_count(),
+                    .group_size = group_size(),
+                    .columns = problem().matrix.columns,
+                    .values = problem().matrix.values,
+                    .width = problem().width};
     const int blocks = ceil_div(work.group_count, warps_);
-    const std::size_t shared_bytes = sizeof(StagedNeighbour) * warps_ * group_size_;
-    with_element_type(problem_.precision, [&]<class T>(T) {
+    const std::size_t shared_bytes = sizeof(StagedNeighbour) * warps_ * group_size();
+    with_element_type(problem().precision, [&]<class T>(T) {
       gnnadvisor_kernel<<<blocks, dim3(kWarpSize, warps_), shared_bytes, stream>>>(
           work, static_cast<const T*>(x), sums);
     });
     check_launch("gnnadvisor_kernel");
   }
 
-  Problem problem_;
-  Index group_size_;
   int warps_;
-  Buffer<NeighborGroup> groups_;
-  AtomicOutput output_;
 };
 
 std::vector<Parameters> candidates(const Problem& problem) {

@@ -13,3 +13,8 @@ add_library(aggbench_hopper OBJECT ${hopper_sources})
 set_target_properties(aggbench_hopper PROPERTIES CUDA_ARCHITECTURES 90a-real)
 target_link_libraries(aggbench_hopper PRIVATE aggbench::core)
 target_sources(aggbench_kernels PRIVATE $<TARGET_OBJECTS:aggbench_hopper>)
+
+# GCC would merge the loop over a row's nonzeros into that over its features, which it then no
+# longer vectorizes.
+set_source_files_properties(cpu/cpu_spmm.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-loop-unroll-and-jam>)

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "kernels/attention/attention.h"
 #include "kernels/attention/online_softmax.cuh"
+#include "kernels/dense/epilogue.h"
 #include "kernels/device/segment_walk.cuh"
 
 // The two gathers of graph attention, as reductions for segment_walk.cuh. A lane's vector lies
-// within one head. Where a head is whole groups of 8 lanes, each lane of a group weighs one edge of
-// a batch for them all; otherwise every lane weighs every edge.
+// within one head. The lanes of a head form groups of up to 8, in which each lane weighs some edges
+// of a batch for them all.
 //
 // With G the gradient of Y, a the attention weights, d the dropout's scale, m the slope of the
 // LeakyReLU on an edge and r[t] = <G[t], Y[t]>, an edge's score has the gradient
@@ -22,7 +22,7 @@ namespace aggbench {
 /// Of one target and head.
 struct alignas(16) RowTerms {
   float score;
-  float peak;     ///< The largest z of the row.
+  float peak;     ///< Within kPeakHeadroom of the largest z of the row.
   float inverse;  ///< Of the sum of exp(z - peak).
   float last;     ///< p after the forward pass, and r in the backward pass.
 };
@@ -33,24 +33,33 @@ struct HeadShape {
   Index row_vectors;
 };
 
-inline constexpr int kWeighingGroup = 8;
+/// A row's peak may lag this far behind its largest score, so that few batches have to raise it.
+inline constexpr float kPeakHeadroom = 3;
 
-/// How `Group` lanes, 1 or kWeighingGroup, divide the edges of a batch.
+/// How `Group` lanes, a power of two, divide the edges of a batch.
 template <int Group, int Batch>
 struct Weighing {
   static constexpr int kOwn = Batch / Group;
+  using Own = Vector<float, kOwn>;
 
-  /// The node at the other end of this lane's `i`th edge.
-  __device__ static Index own_node(const EdgeBatch<Batch>& batch, int i) {
-    return Group == 1 ? batch.sources[i] : batch.own_source;
+  /// The nodes at the other ends of this lane's edges.
+  __device__ static Vector<Index, kOwn> own_nodes(const EdgeBatch<Batch>& batch) {
+    Vector<Index, kOwn> nodes;
+#pragma unroll
+    for (int k = 0; k < Batch; ++k) {
+      if (k < kOwn || k / kOwn == threadIdx.x % Group) nodes.at[k % kOwn] = batch.sources.at[k];
+    }
+    return nodes;
   }
 
-  /// Edge k's value, of those that the lanes hold for their own edges.
-  __device__ static float of_edge(const float (&own)[kOwn], int k) {
-    if constexpr (Group == 1)
-      return own[k];
-    else
-      return __shfl_sync(kFullWarp, own[0], k, Group);
+  /// The values of all edges, from those that the lanes hold for their own.
+  __device__ static Vector<float, Batch> of_batch(const Own& own) {
+    if constexpr (Group == 1) {
+      return own;
+    } else {
+      return detail::copy_bits<Vector<float, Batch>>(
+          values_of_lanes<Group>(own, threadIdx.x / Group * Group));
+    }
   }
 
   template <class Combine>
@@ -81,14 +90,16 @@ template <class V, int Group, bool Saves>
 class AttendToSources {
  public:
   static constexpr int kBatch = kNeighboursInFlight;
-  static constexpr int kBlocksPerSm = Group > 1 && !Saves ? 4 : 3;
+  static constexpr int kBlocksPerSm = V::kSize > 4 ? 2 : Group == 8 && !Saves ? 4 : 3;
 
   struct Arguments {
     AttentionInputs inputs;
     HeadShape shape;
-    V* y;
-    V* positive_y;
+    float* y;
+    float* positive_y;
     RowTerms* terms;
+    Epilogue epilogue;  ///< Only if it saves.
+    float* epilogue_result;
   };
 
   /// The sum of the weights (until close(), this lane's own) and of the weighted features; if it
@@ -100,32 +111,33 @@ class AttendToSources {
       : arguments_(arguments),
         place_(place),
         head_(place.vector / arguments.shape.head_vectors),
-        x_{reinterpret_cast<const V*>(arguments.inputs.x) + place.vector,
-           arguments.shape.row_vectors},
+        x_{vector_at<const V>(arguments.inputs.x, place.vector), arguments.shape.row_vectors},
         scores_{reinterpret_cast<const Score*>(arguments.inputs.source_scores) + head_,
                 arguments.shape.heads},
         own_score_(__ldg(arguments.inputs.target_scores + row_and_head())) {}
 
   __device__ void add(State& state, const EdgeBatch<kBatch>& batch) const {
     const AttentionInputs& inputs = arguments_.inputs;
-    float own[Lanes::kOwn];
+    const auto nodes = Lanes::own_nodes(batch);
+    typename Lanes::Own own;
     V features[kBatch];
 #pragma unroll
-    for (int i = 0; i < Lanes::kOwn; ++i)
-      own[i] = load_source(scores_, Lanes::own_node(batch, i)).at[0];
+    for (int i = 0; i < Lanes::kOwn; ++i) own.at[i] = load_source(scores_, nodes.at[i]).at[0];
 #pragma unroll
-    for (int k = 0; k < kBatch; ++k) features[k] = load_source(x_, batch.sources[k]);
+    for (int k = 0; k < kBatch; ++k) features[k] = load_source(x_, batch.sources.at[k]);
 
     float largest = -INFINITY;
 #pragma unroll
     for (int i = 0; i < Lanes::kOwn; ++i) {
-      own[i] = Lanes::own_node(batch, i) >= 0 ? inputs.leaky_relu(own_score_ + own[i]) : -INFINITY;
-      largest = fmaxf(largest, own[i]);
+      own.at[i] = nodes.at[i] >= 0 ? inputs.leaky_relu(own_score_ + own.at[i]) : -INFINITY;
+      largest = fmaxf(largest, own.at[i]);
     }
-    state.raise_to(
-        Lanes::over_group(largest, [](float first, float second) { return fmaxf(first, second); }));
+    if (__any_sync(kFullWarp, largest > state.peak + kPeakHeadroom) != 0) {
+      state.raise_to(Lanes::over_group(
+          largest, [](float first, float second) { return fmaxf(first, second); }));
+    }
 #pragma unroll
-    for (float& z : own) {
+    for (float& z : own.at) {
       const float weight = state.weight_of(z);
       state.sums[0] += weight;
       if constexpr (Saves) state.sums[kPart] += z > 0 ? weight : 0;
@@ -134,12 +146,13 @@ class AttendToSources {
     if (inputs.dropout.probability != 0) {
 #pragma unroll
       for (int i = 0; i < Lanes::kOwn; ++i)
-        own[i] *= inputs.dropout.scale(place_.row, Lanes::own_node(batch, i), head_);
+        own.at[i] *= inputs.dropout.scale(place_.row, max(nodes.at[i], 0), head_);
     }
 
+    const auto weights = Lanes::of_batch(own);
 #pragma unroll
     for (int k = 0; k < kBatch; ++k) {
-      const float weight = Lanes::of_edge(own, k);
+      const float weight = weights.at[k];
       if constexpr (Saves) {
         add_signed(state.sums + 1, state.sums + kPart + 1, weight, features[k]);
       } else {
@@ -158,9 +171,11 @@ class AttendToSources {
     if (!place_.owns_vector) return;
     const float total = state.sums[0];
     const float inverse = total == 0 ? 0 : 1 / total;
-    store_part(arguments_.y, state.sums, inverse);
+    const V y = mean_of(state.sums, inverse);
+    store(arguments_.y, y);
     if constexpr (Saves) {
-      store_part(arguments_.positive_y, state.sums + kPart, inverse);
+      store(arguments_.positive_y, mean_of(state.sums + kPart, inverse));
+      if (arguments_.epilogue.bias != nullptr) store(arguments_.epilogue_result, after_epilogue(y));
       if (place_.vector != head_ * arguments_.shape.head_vectors) return;
       // Dividing gives exactly 1 where all scores are positive, and so a gradient of exactly 0.
       const float positive_share = total == 0 ? 0 : state.sums[kPart] / total;
@@ -176,10 +191,23 @@ class AttendToSources {
     return std::int64_t{place_.row} * arguments_.shape.heads + head_;
   }
 
-  __device__ void store_part(V* rows, const float* part, float inverse) const {
+  __device__ static V mean_of(const float* part, float inverse) {
     V mean;
     for (int i = 0; i < V::kSize; ++i) mean.at[i] = part[1 + i] * inverse;
-    store_result(rows + std::int64_t{place_.row} * x_.row_vectors + place_.vector, mean);
+    return mean;
+  }
+
+  [[nodiscard]] __device__ V after_epilogue(V y) const {
+#pragma unroll
+    for (int i = 0; i < V::kSize; ++i) {
+      y.at[i] = arguments_.epilogue.apply(y.at[i], place_.row, feature_of<V>(place_.vector, i));
+    }
+    return y;
+  }
+
+  __device__ void store(float* rows, const V& vector) const {
+    store_result(vector_at<V>(rows, std::int64_t{place_.row} * x_.row_vectors + place_.vector),
+                 vector);
   }
 
   const Arguments& arguments_;
@@ -194,21 +222,24 @@ class AttendToSources {
 template <class V, int Group>
 class AttendToTargets {
  public:
-  static constexpr int kBatch = Group == 1 ? 4 : Group;
-  static constexpr int kBlocksPerSm = 3;
+  static constexpr int kBatch = Group < 4 ? 4 : 8;
+  static constexpr int kBlocksPerSm = V::kSize > 4 ? 2 : 3;
 
   struct Arguments {
     AttentionInputs inputs;
     HeadShape shape;
-    const V* y_gradient;
+    const float* y_gradient;
     const RowTerms* terms;
-    V* x_gradient;
+    float* x_gradient;
     /// The source scores' gradients, or if a head can span slices, their parts: `score_stride`
     /// places for each source, of which a slice's part of a head takes slice x `slice_stride` +
     /// head.
     float* score_gradient;
     Index score_stride;
     Index slice_stride;
+    /// If there are any, no head may span slices, and X's gradient gets their terms too.
+    const float* score_vectors;
+    const float* target_score_gradient;  ///< By source.
   };
 
   struct alignas(16) State {
@@ -217,8 +248,10 @@ class AttendToTargets {
     float offset = 0;  ///< The sum of a m r; until close(), over this lane's own edges.
 
     __device__ friend void join(State& total, const State& part) {
-      join(total.whole, part.whole);
-      join(total.positive, part.positive);
+      for (int i = 0; i < V::kSize; ++i) {
+        total.whole.at[i] += part.whole.at[i];
+        total.positive.at[i] += part.positive.at[i];
+      }
       total.offset += part.offset;
     }
   };
@@ -227,40 +260,45 @@ class AttendToTargets {
       : arguments_(arguments),
         place_(place),
         head_(place.vector / arguments.shape.head_vectors),
-        gradients_{arguments.y_gradient + place.vector, arguments.shape.row_vectors},
+        gradients_{vector_at<const V>(arguments.y_gradient, place.vector),
+                   arguments.shape.row_vectors},
         terms_{arguments.terms + head_, arguments.shape.heads},
         own_score_(__ldg(arguments.inputs.source_scores +
                          std::int64_t{place.row} * arguments.shape.heads + head_)),
-        own_features_(
-            load_constant(reinterpret_cast<const V*>(arguments.inputs.x) + own_offset())) {}
+        own_features_(load_constant(vector_at<const V>(arguments.inputs.x, own_offset()))),
+        as_target_(arguments.score_vectors == nullptr
+                       ? 0
+                       : __ldg(arguments.target_score_gradient +
+                               std::int64_t{place.row} * arguments.shape.heads + head_)) {}
 
   __device__ void add(State& state, const EdgeBatch<kBatch>& batch) const {
     const AttentionInputs& inputs = arguments_.inputs;
+    const auto nodes = Lanes::own_nodes(batch);
     RowTerms terms[Lanes::kOwn];
     V gradients[kBatch];
 #pragma unroll
-    for (int i = 0; i < Lanes::kOwn; ++i) terms[i] = load_source(terms_, Lanes::own_node(batch, i));
+    for (int i = 0; i < Lanes::kOwn; ++i) terms[i] = load_source(terms_, nodes.at[i]);
 #pragma unroll
-    for (int k = 0; k < kBatch; ++k) gradients[k] = load_source(gradients_, batch.sources[k]);
+    for (int k = 0; k < kBatch; ++k) gradients[k] = load_source(gradients_, batch.sources.at[k]);
 
-    float own[Lanes::kOwn];
+    typename Lanes::Own own;
 #pragma unroll
     for (int i = 0; i < Lanes::kOwn; ++i) {
       const float z = inputs.leaky_relu(terms[i].score + own_score_);
-      const float weight =
-          Lanes::own_node(batch, i) >= 0 ? __expf(z - terms[i].peak) * terms[i].inverse : 0;
+      const float weight = nodes.at[i] >= 0 ? __expf(z - terms[i].peak) * terms[i].inverse : 0;
       state.offset =
           fmaf(z > 0 ? weight : weight * inputs.negative_slope, terms[i].last, state.offset);
-      own[i] = z > 0 ? weight : -weight;
+      own.at[i] = z > 0 ? weight : -weight;
     }
     if (inputs.dropout.probability != 0) {
 #pragma unroll
       for (int i = 0; i < Lanes::kOwn; ++i)
-        own[i] *= inputs.dropout.scale(Lanes::own_node(batch, i), place_.row, head_);
+        own.at[i] *= inputs.dropout.scale(max(nodes.at[i], 0), place_.row, head_);
     }
+    const auto weights = Lanes::of_batch(own);
 #pragma unroll
     for (int k = 0; k < kBatch; ++k)
-      add_signed(state.whole.at, state.positive.at, Lanes::of_edge(own, k), gradients[k]);
+      add_signed(state.whole.at, state.positive.at, weights.at[k], gradients[k]);
   }
 
   __device__ void close(State& state) const { state.offset = Lanes::sum_over_group(state.offset); }
@@ -268,7 +306,6 @@ class AttendToTargets {
   __device__ void finish(const State& state) const {
     const Team& team = place_.team;
     const float slope = arguments_.inputs.negative_slope;
-    if (place_.owns_vector) store_result(arguments_.x_gradient + own_offset(), state.whole);
 
     // The first lane of each head in this slice collects the head's part of the dot product.
     const Index within_head = place_.vector - head_ * arguments_.shape.head_vectors;
@@ -281,14 +318,32 @@ class AttendToTargets {
       const float other = __shfl_down_sync(team.mask(), sum, distance, team.size);
       if (distance <= followers) sum += other;
     }
-    if (!place_.owns_vector || (within_head > 0 && team.lane > 0)) return;
+    if (within_head == 0) sum -= state.offset;
+
+    V gradient = state.whole;
+    if (arguments_.score_vectors != nullptr) {
+      add_score_terms(gradient, __shfl_sync(team.mask(), sum, team.lane - within_head, team.size));
+    }
+    if (!place_.owns_vector) return;
+    store_result(vector_at<V>(arguments_.x_gradient, own_offset()), gradient);
+    if (within_head > 0 && team.lane > 0) return;
     arguments_.score_gradient[std::int64_t{place_.row} * arguments_.score_stride +
-                              place_.slice * arguments_.slice_stride + head_] =
-        within_head == 0 ? sum - state.offset : sum;
+                              place_.slice * arguments_.slice_stride + head_] = sum;
   }
 
  private:
   using Lanes = Weighing<Group, kBatch>;
+
+  __device__ void add_score_terms(V& gradient, float as_source) const {
+    const float* source_vector = arguments_.score_vectors;
+    const float* target_vector = source_vector + arguments_.shape.row_vectors * V::kSize;
+#pragma unroll
+    for (int i = 0; i < V::kSize; ++i) {
+      const Index feature = feature_of<V>(place_.vector, i);
+      gradient.at[i] +=
+          as_source * __ldg(source_vector + feature) + as_target_ * __ldg(target_vector + feature);
+    }
+  }
 
   [[nodiscard]] __device__ std::int64_t own_offset() const {
     return std::int64_t{place_.row} * arguments_.shape.row_vectors + place_.vector;
@@ -301,6 +356,7 @@ class AttendToTargets {
   FeatureColumn<RowTerms> terms_;
   float own_score_;
   V own_features_;
+  float as_target_;
 };
 
 }  // namespace aggbench

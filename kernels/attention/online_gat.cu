@@ -11,6 +11,7 @@
 #include <bit>
 #include <optional>
 
+#include "kernels/attention/fusing_plan.h"
 #include "kernels/attention/gat_reductions.cuh"
 #include "kernels/attention/online_gat.h"
 #include "kernels/core/parallel.cuh"
@@ -30,6 +31,8 @@ struct TargetWork {
   const RowTerms* forward_terms;
   RowTerms* backward_terms;
   float* score_gradient;
+  const Index* gradient_rows;  ///< Where each target's goes. Null for its own row.
+  Index heads;
   std::int64_t pairs;  ///< Of a target and a head.
   Index head_vectors;
   int lanes;  ///< Of each pair.
@@ -43,6 +46,12 @@ __global__ void __launch_bounds__(kNodeThreads) target_gradient_kernel(const Tar
   const std::int64_t pair =
       (std::int64_t{blockIdx.x} * kNodeThreads + threadIdx.x) >> (__ffs(team.size) - 1);
   const bool is_pair = pair < work.pairs;
+  std::int64_t gradient_place = pair;
+  if (is_pair && team.lane == 0 && work.gradient_rows != nullptr) {
+    const std::int64_t row = pair / work.heads;
+    gradient_place += (work.gradient_rows[row] - row) * work.heads;
+  }
+  wait_for_earlier_kernels();
   RowTerms terms = is_pair ? work.forward_terms[pair] : RowTerms{};
   float whole = 0;
   float positive = 0;
@@ -58,7 +67,7 @@ __global__ void __launch_bounds__(kNodeThreads) target_gradient_kernel(const Tar
     positive += __shfl_xor_sync(kFullWarp, positive, distance);
   }
   if (!is_pair || team.lane > 0) return;
-  work.score_gradient[pair] = (1 - work.negative_slope) * (positive - whole * terms.last);
+  work.score_gradient[gradient_place] = (1 - work.negative_slope) * (positive - whole * terms.last);
   terms.last = whole;
   work.backward_terms[pair] = terms;
 }
@@ -93,7 +102,7 @@ class OnlineForward final : public AttentionPlan {
 
   void forward(const AttentionInputs& inputs, float* y, float* /*saved*/,
                cudaStream_t stream) override {
-    sources_.run({inputs, shape_, reinterpret_cast<V*>(y)}, stream);
+    sources_.run({inputs, shape_, y}, stream);
   }
 
   void backward(const AttentionInputs& /*inputs*/, const float* /*y*/, const float* /*saved*/,
@@ -111,72 +120,78 @@ class OnlineForward final : public AttentionPlan {
 struct Transposed {
   CsrBuffers pattern;  ///< Empty if the pattern is symmetric.
   Problem problem;
-  Buffer<Index> given_order;  ///< For a rectangular matrix, whose rows' order is of no use here.
 
   explicit Transposed(const Problem& forward) : problem(forward) {
     problem.matrix.values = nullptr;
     if (has_symmetric_pattern(problem.executor, problem.matrix)) return;
     pattern = transpose(problem.executor, problem.matrix);
     problem.matrix = pattern.view();
-    if (!is_square()) given_order = rows_in_order(problem.executor, problem.matrix, Order::given);
   }
 
-  [[nodiscard]] bool is_square() const { return problem.matrix.rows == problem.matrix.cols; }
+  /// Its schedule, given that of the forward pass.
+  [[nodiscard]] Buffer<Index> order_after(const Buffer<Index>& order) const {
+    if (problem.matrix.rows != problem.matrix.cols) return rows_following(problem.matrix, order);
+    return {order.executor(), order.data(), order.size()};
+  }
 };
 
 template <class V, int Group>
-class OnlineBothWays final : public AttentionPlan {
+class OnlineBothWays final : public FusingAttentionPlan {
  public:
   OnlineBothWays(const Problem& problem, Parameters& parameters, const Buffer<Index>& order,
                  std::shared_ptr<const Transposed> transposed)
-      : AttentionPlan(problem.executor,
-                      kTermFloats * pairs_of(problem) + problem.target_elements()),
+      : FusingAttentionPlan(problem.executor,
+                            kTermFloats * pairs_of(problem) + problem.target_elements()),
         shape_(shape_of<V>(problem)),
         pairs_(pairs_of(problem)),
         transposed_(std::move(transposed)),
         sources_(problem, parameters, order, shape_.row_vectors),
-        targets_(transposed_->problem, parameters,
-                 transposed_->is_square() ? order : transposed_->given_order, shape_.row_vectors),
+        targets_(plan_targets(parameters, order)),
         terms_(problem.executor, pairs_),
         score_parts_(problem.executor,
                      splits_heads() ? std::int64_t{problem.matrix.cols} * score_stride() : 0) {}
 
-  void forward(const AttentionInputs& inputs, float* y, float* saved,
-               cudaStream_t stream) override {
-    sources_.run(
-        {inputs, shape_, reinterpret_cast<V*>(y),
-         reinterpret_cast<V*>(saved + kTermFloats * pairs_), reinterpret_cast<RowTerms*>(saved)},
-        stream);
+  void forward_and_apply(const AttentionInputs& inputs, float* y, float* saved,
+                         const Epilogue& epilogue, float* result, cudaStream_t stream) override {
+    sources_.run({inputs, shape_, y, saved + kTermFloats * pairs_,
+                  reinterpret_cast<RowTerms*>(saved), epilogue, result},
+                 stream);
   }
 
-  void backward(const AttentionInputs& inputs, const float* y, const float* saved,
-                const float* y_gradient, const AttentionGradients& gradients,
-                cudaStream_t stream) override {
-    const TargetWork<V> work{
-        .y = reinterpret_cast<const V*>(y),
-        .positive_y = reinterpret_cast<const V*>(saved + kTermFloats * pairs_),
-        .y_gradient = reinterpret_cast<const V*>(y_gradient),
+  [[nodiscard]] bool reverses_scores() const override { return !splits_heads(); }
+
+  void backward_through(const ScoreOrigin& origin, const AttentionInputs& inputs, const float* y,
+                        const float* saved, const float* y_gradient,
+                        const AttentionGradients& gradients, cudaStream_t stream) override {
+    using W = Vector<float, std::min(V::kSize, 4)>;
+    const Index head_vectors = shape_.head_vectors * (V::kSize / W::kSize);
+    const TargetWork<W> work{
+        .y = reinterpret_cast<const W*>(y),
+        .positive_y = reinterpret_cast<const W*>(saved + kTermFloats * pairs_),
+        .y_gradient = reinterpret_cast<const W*>(y_gradient),
         .forward_terms = reinterpret_cast<const RowTerms*>(saved),
         .backward_terms = terms_.data(),
         .score_gradient = gradients.target_scores,
+        .gradient_rows = origin.source_of_target,
+        .heads = shape_.heads,
         .pairs = pairs_,
-        .head_vectors = shape_.head_vectors,
-        .lanes =
-            std::min(static_cast<int>(std::bit_ceil<unsigned>(shape_.head_vectors)), kWarpSize / 2),
+        .head_vectors = head_vectors,
+        .lanes = std::min(static_cast<int>(std::bit_ceil<unsigned>(head_vectors)), kWarpSize / 2),
         .negative_slope = inputs.negative_slope};
     if (pairs_ > 0) {
-      target_gradient_kernel<<<ceil_div(pairs_ * work.lanes, kNodeThreads), kNodeThreads, 0,
-                               stream>>>(work);
-      check_launch("target_gradient_kernel");
+      const dim3 blocks(ceil_div(pairs_ * work.lanes, kNodeThreads));
+      launch_chained(target_gradient_kernel<W>, {blocks, kNodeThreads}, stream, work);
     }
     targets_.run({.inputs = inputs,
                   .shape = shape_,
-                  .y_gradient = work.y_gradient,
+                  .y_gradient = y_gradient,
                   .terms = terms_.data(),
-                  .x_gradient = reinterpret_cast<V*>(gradients.x),
+                  .x_gradient = gradients.x,
                   .score_gradient = splits_heads() ? score_parts_.data() : gradients.source_scores,
                   .score_stride = score_stride(),
-                  .slice_stride = splits_heads() ? 1 : 0},
+                  .slice_stride = splits_heads() ? 1 : 0,
+                  .score_vectors = origin.vectors,
+                  .target_score_gradient = gradients.target_scores},
                  stream);
     if (!splits_heads()) return;
     add_score_parts(Executor::device(stream), transposed_->problem.matrix.rows, shape_,
@@ -188,6 +203,19 @@ class OnlineBothWays final : public AttentionPlan {
 
   static std::int64_t pairs_of(const Problem& problem) {
     return std::int64_t{problem.matrix.rows} * problem.heads;
+  }
+
+  /// As forward, but with rounds of its own and, if a warp is enough, teams as wide as a head.
+  RowReducer<AttendToTargets<V, Group>> plan_targets(Parameters& parameters,
+                                                     const Buffer<Index>& order) const {
+    const bool keeps_heads_whole = parameters.resolve("whole_heads", 0) != 0;
+    const auto head_lanes = static_cast<int>(std::bit_ceil<unsigned>(shape_.head_vectors));
+    const int rounds = parameters.resolve("backward_rounds", 1);
+    Parameters own = parameters;
+    own.set("rounds", rounds);
+    if (keeps_heads_whole && head_lanes <= kWarpSize)
+      own.set("lanes", std::max(sources_.lanes(), head_lanes));
+    return {transposed_->problem, own, transposed_->order_after(order), shape_.row_vectors};
   }
 
   [[nodiscard]] bool splits_heads() const {
@@ -206,18 +234,44 @@ class OnlineBothWays final : public AttentionPlan {
   Buffer<float> score_parts_;
 };
 
+bool has_line_pairs(const Problem& problem) {
+  return problem.width / problem.heads % LinePair::kRunFeatures == 0;
+}
+
 /// With the widest vectors and groups that stay within a head.
 template <template <class, int> class GatPlan, class... More>
-std::unique_ptr<Plan> plan_for_heads(const Problem& problem, More&... more) {
+std::unique_ptr<Plan> plan_for_heads(const Problem& problem, Parameters& parameters,
+                                     More&... more) {
+  if (has_line_pairs(problem) && parameters.resolve("vectors", 2) == 2) {
+    return std::make_unique<GatPlan<LinePair, 8>>(problem, parameters, more...);
+  }
   using Wide = Vector<float, 4>;
   const Index head_width = problem.width / problem.heads;
   if (head_width % Wide::kSize != 0)
-    return std::make_unique<GatPlan<Vector<float, 1>, 1>>(problem, more...);
+    return std::make_unique<GatPlan<Vector<float, 1>, 1>>(problem, parameters, more...);
   // Lanes past the last vector still weigh edges, so one head needs no whole groups.
-  if (problem.heads == 1 || head_width % (Wide::kSize * kWeighingGroup) == 0) {
-    return std::make_unique<GatPlan<Wide, kWeighingGroup>>(problem, more...);
-  }
-  return std::make_unique<GatPlan<Wide, 1>>(problem, more...);
+  const Index head_vectors = problem.heads == 1 ? 8 : head_width / Wide::kSize;
+  if (head_vectors % 8 == 0)
+    return std::make_unique<GatPlan<Wide, 8>>(problem, parameters, more...);
+  if (head_vectors % 4 == 0)
+    return std::make_unique<GatPlan<Wide, 4>>(problem, parameters, more...);
+  if (head_vectors % 2 == 0)
+    return std::make_unique<GatPlan<Wide, 2>>(problem, parameters, more...);
+  return std::make_unique<GatPlan<Wide, 1>>(problem, parameters, more...);
+}
+
+std::vector<Parameters> single_vector_teams(const Problem& problem) {
+  if (!has_line_pairs(problem)) return {};
+  return {{{"vectors", 1}, {"lanes", 16}}, {{"vectors", 1}, {"lanes", 32}}};
+}
+
+std::vector<ParameterSpec> gat_parameters() {
+  std::vector<ParameterSpec> specs = sliced_segment_parameters();
+  specs.push_back(
+      {.name = "vectors",
+       .help = "vectors of a lane, where a head has a multiple of 64 features (default 2)",
+       .choices = {1, 2}});
+  return specs;
 }
 
 /// The elements of X and of the two scores.
@@ -231,7 +285,7 @@ std::unique_ptr<Plan> plan_forward(const Problem& problem, Parameters& parameter
     return plan_for_heads<OnlineForward>(problem, settings, order);
   };
   return tune_segments(problem, parameters, input_elements(problem), {problem.target_elements()},
-                       plan);
+                       plan, {single_vector_teams(problem)});
 }
 
 std::unique_ptr<Plan> plan_both_ways(const Problem& problem, Parameters& parameters) {
@@ -243,7 +297,9 @@ std::unique_ptr<Plan> plan_both_ways(const Problem& problem, Parameters& paramet
   std::vector<std::int64_t> outputs = inputs;
   inputs.push_back(problem.target_elements());
   outputs.insert(outputs.begin(), problem.target_elements());
-  return tune_segments(problem, parameters, inputs, outputs, plan);
+  return tune_segments(
+      problem, parameters, inputs, outputs, plan,
+      {{{{"backward_rounds", 2}}, {{"backward_rounds", 4}}}, single_vector_teams(problem)});
 }
 
 }  // namespace
@@ -253,7 +309,7 @@ Strategy gat_auto_strategy() {
           .summary = "one gather with an online softmax, on the community schedule",
           .op = "gat",
           .plan = plan_forward,
-          .parameters = segment_parameters(),
+          .parameters = gat_parameters(),
           .precisions = {Precision::fp32},
           .is_repeatable = true};
 }
@@ -263,6 +319,12 @@ Strategy gat_backward_auto_strategy() {
   strategy.summary = "one gather each way, which finds the weights again and stores none";
   strategy.op = "gat-backward";
   strategy.plan = plan_both_ways;
+  strategy.parameters.push_back(
+      {.name = "backward_rounds", .help = "segments of a backward team", .max = kMostRounds});
+  strategy.parameters.push_back(
+      {.name = "whole_heads",
+       .help = "1 to widen a backward team to a head, so that a model can fuse more (default 0)",
+       .choices = {0, 1}});
   return strategy;
 }
 

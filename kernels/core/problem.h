@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "kernels/core/csr.h"
 #include "kernels/core/executor.h"
@@ -32,6 +33,9 @@ struct Problem {
   Precision precision = Precision::fp32;
   Index heads = 1;  ///< Of attention. It divides the width.
   std::shared_ptr<const ProblemDetails> details = nullptr;
+  /// The graph's nodes in community order, if that is known. It stands in for the search in any
+  /// matrix made from this one that still has a row for each.
+  std::span<const Index> community_order = {};
 
   /// The details, which must be those of the operation that defines `Details`.
   template <class Details>

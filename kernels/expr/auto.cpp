@@ -120,7 +120,7 @@ Strategy auto_strategy() {
           .summary = "generated teams of lanes that recompute scatters, on the community schedule",
           .op = "expr",
           .plan = plan_auto,
-          .parameters = segment_parameters(),
+          .parameters = sliced_segment_parameters(),
           .precisions = {Precision::fp32},
           .is_repeatable = true};
 }

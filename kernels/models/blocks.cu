@@ -3,7 +3,6 @@
 #include "kernels/core/parallel.cuh"
 #include "kernels/models/blocks.h"
 #include "kernels/transforms/coo.h"
-#include "kernels/transforms/order.h"
 
 namespace aggbench {
 namespace {
@@ -67,10 +66,8 @@ Buffer<float> select_factors(const float*& factors, const Level& level) {
 
 }  // namespace
 
-std::vector<Level> needed_levels(const Problem& graph, const NodeSet& training, int layers,
-                                 double whole_above) {
-  const CsrView& matrix = graph.matrix;
-  const Buffer<Index> order = rows_in_order(graph.executor, matrix, Order::community);
+std::vector<Level> needed_levels(const CsrView& matrix, const Buffer<Index>& order,
+                                 const NodeSet& training, int layers, double whole_above) {
   std::vector<Level> levels;
   levels.push_back(in_order(order, training));
   NodeSet needed = within_hops(matrix, training, 0);
@@ -85,7 +82,8 @@ std::vector<Level> needed_levels(const Problem& graph, const NodeSet& training, 
   return levels;
 }
 
-Block::Block(const Problem& graph, const Level& sources, const Level& targets) : problem_(graph) {
+Block::Block(const Problem& graph, const Level& sources, const Level& targets)
+    : problem_(graph), has_all_sources_(sources.is_whole()) {
   problem_.details = nullptr;
   if (targets.is_whole()) return;
   matrix_ = selected_rows(graph.matrix, targets.nodes);

@@ -21,10 +21,10 @@ struct Level {
 };
 
 /// The levels from the input to the logits of `layers` layers. Their nodes are in the graph's
-/// community order, so that a block needs no schedule of its own. A hidden level with over
+/// community `order`, so that a block needs no schedule of its own. A hidden level with over
 /// `whole_above` of the nodes is whole, and so are those before it.
-std::vector<Level> needed_levels(const Problem& graph, const NodeSet& training, int layers,
-                                 double whole_above);
+std::vector<Level> needed_levels(const CsrView& matrix, const Buffer<Index>& order,
+                                 const NodeSet& training, int layers, double whole_above);
 
 /// The part of a graph from one level to the next. It must not outlive the graph.
 class Block {
@@ -36,6 +36,9 @@ class Block {
   [[nodiscard]] Problem problem(Index width) const;
   [[nodiscard]] const CsrView& matrix() const { return problem_.matrix; }
 
+  /// If so, its columns are the graph's, in the order given.
+  [[nodiscard]] bool has_all_sources() const { return has_all_sources_; }
+
   /// Whether it is the graph itself. Both maps below are then null.
   [[nodiscard]] bool is_whole() const { return source_of_target_.empty(); }
   [[nodiscard]] const Index* source_of_target() const { return source_of_target_.data(); }
@@ -44,6 +47,7 @@ class Block {
 
  private:
   Problem problem_;
+  bool has_all_sources_;
   CsrBuffers matrix_;
   Buffer<float> row_factors_;
   Buffer<float> column_factors_;

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/dense/epilogue.h"
 #include "kernels/transforms/weights.h"
 
 // What the models compute, apart from how. A layer maps H, and dropout precedes each:
@@ -47,7 +48,6 @@ struct ModelSpec {
 };
 
 enum class Mixing : std::uint8_t { none, aggregate, attend };
-enum class Activation : std::uint8_t { none, relu, elu };
 
 /// A row-major matrix within the model's one vector of parameters. It is absent if it has no rows.
 struct ParameterTensor {

@@ -6,6 +6,7 @@
 #include "kernels/core/errors.h"
 #include "kernels/core/stopwatch.h"
 #include "kernels/models/stage_plan.h"
+#include "kernels/transforms/order.h"
 #include "kernels/tuning/plan_timer.h"
 
 namespace aggbench {
@@ -75,8 +76,10 @@ class Network final : public Plan {
     const int layers = model_.spec.layers;
     if (prunes()) {
       const bool attends = model_.spec.architecture == Architecture::gat;
-      levels_ =
-          needed_levels(problem_, *training_->nodes, layers, attends ? kLargestAttentionBlock : 1);
+      order_ = rows_in_order(executor(), problem_.matrix, Order::community);
+      problem_.community_order = {order_.data(), order_.size()};
+      levels_ = needed_levels(problem_.matrix, order_, *training_->nodes, layers,
+                              attends ? kLargestAttentionBlock : 1);
     } else {
       for (int level = 0; level <= layers; ++level) levels_.push_back({problem_.matrix.rows});
     }
@@ -86,15 +89,18 @@ class Network final : public Plan {
   }
 
   void plan_stages() {
-    const DenseEngine engine{
-        executor(), {workspace_.data(), workspace_.size()}, system_.tries_tensor_gemm};
     for (const Stage& stage : model_.stages) {
+      const DenseEngine engine{executor(),
+                               {workspace_.data(), workspace_.size()},
+                               system_.tries_tensor_gemm,
+                               /*has_settled_weights=*/!stages_.empty()};
       const FeatureDropout input = dropout(stage.layer);
       const StageSite site{
           .block = &blocks_[stage.layer],
           .dropout = {input.probability, input.seed, levels_[stage.layer + 1].nodes.data(),
                       input.nodes},
           .next_dropout = stage.ends_hidden_layer ? dropout(stage.layer + 1) : FeatureDropout{},
+          .input_epilogue = stages_.empty() ? Epilogue{} : stages_.back().epilogue(),
           .is_trained = training_.has_value(),
           .passes_gradient_on = training_ && !stages_.empty(),
           .has_epilogue = !training_ || &stage != &model_.stages.back()};
@@ -163,9 +169,11 @@ class Network final : public Plan {
            .output = is_callers ? static_cast<float*>(operands.outputs[0]) : outputs_[i].data(),
            .output_gradient = gradients_[i].data(),
            .input_gradient = i == 0 ? nullptr : gradients_[i - 1].data()});
+      if (i > 0) tensors[i].input_reversal = stages_[i - 1].reversal(tensors[i - 1]);
       stages_[i].add_forward(tensors[i], tasks);
     }
     if (training_) add_learning(operands, tensors, tasks);
+    for (Task& task : tasks) task.is_aside &= system_.overlaps;
     return tasks;
   }
 
@@ -182,6 +190,8 @@ class Network final : public Plan {
                                   last.output_gradient, clocks);
                        if (!backward_planning_ms_) plan_on_the_fly(executor);
                      }});
+    tasks.push_back({Phase::loss, [this](const Executor& executor) { loss_->sum_terms(executor); },
+                     /*is_aside=*/true});
     for (std::size_t i = stages_.size(); i-- > 0;) stages_[i].add_backward(tensors[i], tasks);
 
     std::vector<GradientParts> gradients;
@@ -222,6 +232,7 @@ class Network final : public Plan {
   System system_;
   Buffer<std::byte> workspace_;
   Buffer<StepClock> clocks_;  ///< The second takes what steps that are not counted would change.
+  Buffer<Index> order_;       ///< Empty unless it prunes.
   std::vector<Level> levels_;
   std::deque<Block> blocks_;
   std::deque<StagePlan> stages_;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "kernels/models/row_ops.h"
+#include "kernels/models/step_clock.h"
 
 // The two ends of a backward pass: the loss that starts it, and the update that it serves.
 
@@ -37,6 +38,8 @@ class CrossEntropy {
   void run(const Executor& executor, const float* logits, const float* bias, const Index* labels,
            float* gradient, Clocks clocks);
 
+  /// Must come between run() and any use of these parts.
+  void sum_terms(const Executor& executor);
   [[nodiscard]] Parts bias_gradient() const { return parts(0); }
   [[nodiscard]] Parts loss() const { return parts(classes_); }
 

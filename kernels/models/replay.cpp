@@ -1,14 +1,28 @@
 #include "kernels/models/replay.h"
 
+#include <utility>
+
+#include "kernels/core/capture.h"
 #include "kernels/core/errors.h"
 
 namespace aggbench {
 namespace {
 
-bool is_capturing(cudaStream_t stream) {
+using GraphNodes = std::vector<cudaGraphNode_t>;
+
+/// The nodes that the next work in a capturing stream will wait for.
+GraphNodes last_nodes(cudaStream_t stream) {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  AGGBENCH_CUDA(cudaStreamIsCapturing(stream, &status));
-  return status != cudaStreamCaptureStatusNone;
+  const cudaGraphNode_t* nodes = nullptr;
+  std::size_t count = 0;
+  AGGBENCH_CUDA(
+      cudaStreamGetCaptureInfo(stream, &status, nullptr, nullptr, &nodes, nullptr, &count));
+  return {nodes, nodes + count};
+}
+
+void follow(cudaStream_t stream, GraphNodes nodes, cudaStreamUpdateCaptureDependenciesFlags how) {
+  AGGBENCH_CUDA(
+      cudaStreamUpdateCaptureDependencies(stream, nodes.data(), nullptr, nodes.size(), how));
 }
 
 }  // namespace
@@ -40,6 +54,23 @@ void Replay::enqueue(const Executor& executor) const {
   for (const Task& task : tasks_) task.enqueue(executor);
 }
 
+void Replay::enqueue_with_branches(const Executor& capturing) const {
+  cudaStream_t stream = capturing.stream();
+  GraphNodes branches;
+  for (const Task& task : tasks_) {
+    if (task.phase == Phase::update && !branches.empty()) {
+      follow(stream, std::exchange(branches, {}), cudaStreamAddCaptureDependencies);
+    }
+    const GraphNodes before = last_nodes(stream);
+    task.enqueue(capturing);
+    const GraphNodes after = last_nodes(stream);
+    if (!task.is_aside || after == before) continue;
+    branches.insert(branches.end(), after.begin(), after.end());
+    follow(stream, before, cudaStreamSetCaptureDependencies);
+  }
+  if (!branches.empty()) follow(stream, branches, cudaStreamAddCaptureDependencies);
+}
+
 Replay::Graph Replay::capture() const {
   // The caller's stream may be the default one, which cannot be captured.
   const Stream own;
@@ -47,7 +78,7 @@ Replay::Graph Replay::capture() const {
   cudaGraph_t captured = nullptr;
   AGGBENCH_CUDA(cudaStreamBeginCapture(executor.stream(), cudaStreamCaptureModeThreadLocal));
   try {
-    enqueue(executor);
+    enqueue_with_branches(executor);
   } catch (const std::exception&) {
     cudaStreamEndCapture(executor.stream(), &captured);
     const Graph discarded(captured, cudaGraphDestroy);

@@ -13,7 +13,7 @@
 namespace aggbench {
 
 enum class Phase : std::uint8_t {
-  combination,  ///< Dense products, with bias, activation and dropout, both ways.
+  combination,  ///< Dense products and the row passes after them, both ways.
   forward_aggregation,
   backward_aggregation,
   loss,
@@ -27,6 +27,9 @@ inline constexpr std::array<std::string_view, 5> kPhaseNames = {
 struct Task {
   Phase phase;
   std::function<void(const Executor&)> enqueue;
+  /// Only the update reads its results, and no later task changes its inputs or shares its scratch
+  /// memory. A CUDA graph may so run it beside those that follow.
+  bool is_aside = false;
 };
 
 /// Runs the same tasks again and again. On a GPU, the first run also captures them as a CUDA graph,
@@ -48,6 +51,7 @@ class Replay final : public Plan {
   using Graph = std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)>;
 
   void enqueue(const Executor& executor) const;
+  void enqueue_with_branches(const Executor& capturing) const;
   [[nodiscard]] Graph capture() const;
 
   bool on_device_;

@@ -28,14 +28,18 @@ bool is_cheaper_to_aggregate_first(const Stage& stage, const StageSite& site) {
          cost(1 + weight_gradients, stage.out(), matrix.cols);
 }
 
-std::unique_ptr<Plan> plan_on(const Block& block, const Strategy& strategy, const Problem& problem,
-                              Parameters settings) {
-  // A block's rows are in community order already. Its row and column i are different nodes, so a
-  // search for communities would only undo that.
-  if (!block.is_whole() &&
-      std::ranges::count(strategy.parameters, "community", &ParameterSpec::name) > 0) {
-    settings.resolve("community", 0);
+/// Sets a parameter, if the strategy has it and the user left it open.
+void prefer(const Strategy& strategy, Parameters& settings, std::string_view name, int value) {
+  if (std::ranges::count(strategy.parameters, name, &ParameterSpec::name) > 0) {
+    settings.resolve(name, value);
   }
+}
+
+/// A level that lists its nodes has them in community order already, so rows that `are_listed` need
+/// no other.
+std::unique_ptr<Plan> plan_on_rows(bool are_listed, const Strategy& strategy,
+                                   const Problem& problem, Parameters settings) {
+  if (are_listed) prefer(strategy, settings, "community", 0);
   return make_plan(strategy, problem, settings);
 }
 
@@ -44,7 +48,9 @@ std::unique_ptr<Plan> plan_mixing(const Stage& stage, const Block& block, const 
   if (stage.mixing == Mixing::none) return nullptr;
   Problem problem = block.problem(width);
   problem.heads = stage.heads;
-  auto plan = plan_on(block, system.forward, problem, system.forward_settings);
+  Parameters settings = system.forward_settings;
+  if (system.fuses_attention) prefer(system.forward, settings, "whole_heads", 1);
+  auto plan = plan_on_rows(!block.is_whole(), system.forward, problem, settings);
   if (stage.mixing == Mixing::attend && dynamic_cast<AttentionPlan*>(plan.get()) == nullptr) {
     throw InputError(concat(system.forward.name, " is no AttentionPlan, so no model can use it"));
   }
@@ -56,13 +62,14 @@ AttentionPlan& as_attention(Plan& plan) { return dynamic_cast<AttentionPlan&>(pl
 }  // namespace
 
 StagePlan::Linear::Linear(const DenseEngine& engine, Index rows, const ParameterTensor& weights,
-                          const StageSite& site, bool has_epilogue)
-    : forward(engine, Product::Form::forward, rows, weights, has_epilogue && site.has_epilogue) {
+                          const StageSite& site, const ProductEnding& forward_ending,
+                          const ProductEnding& gradient_ending)
+    : forward(engine, Product::Form::forward, rows, weights, forward_ending) {
   if (site.is_trained) {
     weight_gradient.emplace(engine, Product::Form::weight_gradient, rows, weights);
   }
   if (site.passes_gradient_on) {
-    input_gradient.emplace(engine, Product::Form::input_gradient, rows, weights);
+    input_gradient.emplace(engine, Product::Form::input_gradient, rows, weights, gradient_ending);
   }
 }
 
@@ -73,8 +80,9 @@ StagePlan::StagePlan(const Stage& stage, const StageSite& site, const System& sy
       aggregates_first_(stage.mixing == Mixing::aggregate && system.reorders &&
                         is_cheaper_to_aggregate_first(stage, site)),
       mixing_(plan_mixing(stage, *site.block, system, mixed_width())),
+      fusing_(system.fuses_attention ? dynamic_cast<FusingAttentionPlan*>(mixing_.get()) : nullptr),
       linear_(engine, transforms_first() ? source_rows() : target_rows(), stage.weights, site,
-              !transforms_first() && !stage.has_self_term()) {
+              forward_ending(), gradient_ending()) {
   const auto matrix = [&](bool is_needed, std::int64_t rows, Index width) {
     return Buffer<float>(engine.executor, is_needed ? rows * width : 0);
   };
@@ -86,7 +94,8 @@ StagePlan::StagePlan(const Stage& stage, const StageSite& site, const System& sy
       matrix(site.is_trained && site.has_epilogue, column_parts(target_rows()), stage.out());
 
   if (stage.has_self_term()) {
-    self_linear_.emplace(engine, target_rows(), stage.self_weights, site, /*has_epilogue=*/true);
+    self_linear_.emplace(engine, target_rows(), stage.self_weights, site, epilogue_ending(),
+                         ProductEnding{});
     own_rows_ = matrix(!block().is_whole(), target_rows(), stage.in());
     own_gradient_ =
         matrix(!block().is_whole() && site.passes_gradient_on, target_rows(), stage.in());
@@ -97,7 +106,8 @@ StagePlan::StagePlan(const Stage& stage, const StageSite& site, const System& sy
     source_scores_ = matrix(true, source_rows(), stage.heads);
     target_scores_ = matrix(true, target_rows(), stage.heads);
     source_score_gradient_ = matrix(site.is_trained, source_rows(), stage.heads);
-    target_score_gradient_ = matrix(site.is_trained, target_rows(), stage.heads);
+    // A plan that reverses the scores leaves it by source.
+    target_score_gradient_ = Buffer<float>::zeros(engine.executor, source_score_gradient_.size());
     attention_parts_ = matrix(site.is_trained, column_parts(source_rows()), 2 * stage.out());
   }
 }
@@ -125,20 +135,44 @@ std::optional<Index> StagePlan::backward_width() const {
 
 void StagePlan::plan_backward(const System& system, const Problem& problem) {
   backward_problem_ = problem;
-  backward_mixing_ = plan_on(block(), system.backward, problem, system.backward_settings);
+  backward_mixing_ =
+      plan_on_rows(!block().has_all_sources(), system.backward, problem, system.backward_settings);
+}
+
+ProductEnding StagePlan::epilogue_ending() const {
+  if (!site_.has_epilogue) return {};
+  return {ProductEnding::Step::epilogue, epilogue()};
+}
+
+ProductEnding StagePlan::forward_ending() const {
+  if (stage_.mixing == Mixing::attend) return {ProductEnding::Step::scores, {}, stage_.heads};
+  return transforms_first() || stage_.has_self_term() ? ProductEnding{} : epilogue_ending();
+}
+
+ProductEnding StagePlan::gradient_ending() const {
+  if (!ends_with_product()) return {};
+  return {ProductEnding::Step::reversal, site_.input_epilogue};
+}
+
+Reversal StagePlan::reversal(const Tensors& tensors) {
+  return {epilogue(tensors), tensors.output, bias_parts_.data()};
 }
 
 Epilogue StagePlan::epilogue(const Tensors& tensors) const {
   if (!site_.has_epilogue) return {};
-  return {tensors.parameters + stage_.bias.begin, stage_.activation, site_.next_dropout};
+  Epilogue bound = epilogue();
+  bound.bias = tensors.parameters + stage_.bias.begin;
+  return bound;
 }
 
 const float* StagePlan::own_rows(const Tensors& tensors) const {
   return block().is_whole() ? tensors.input : own_rows_.data();
 }
 
-Scores StagePlan::scores(const Tensors& tensors) const {
-  return {stage_.heads, tensors.parameters + stage_.attention.begin, block().target_of_source()};
+Scores StagePlan::scores(const Tensors& tensors) {
+  if (stage_.mixing != Mixing::attend) return {};
+  return {stage_.heads, tensors.parameters + stage_.attention.begin, block().target_of_source(),
+          source_scores_.data(), target_scores_.data()};
 }
 
 AttentionInputs StagePlan::attention_inputs() const {
@@ -157,15 +191,16 @@ void StagePlan::add_forward(const Tensors& tensors, std::vector<Task>& tasks) {
   const float* weights = tensors.parameters + stage_.weights.begin;
   if (transforms_first()) {
     add([=, this](const Executor& executor) {
-      linear_.forward.run(executor, tensors.input, weights, middle_.data());
+      linear_.forward.run(executor, tensors.input, weights, middle_.data(),
+                          {.scores = scores(tensors)});
     });
   }
   add_mixing(tensors, tasks);
   if (!transforms_first()) {
     add([=, this](const Executor& executor) {
       linear_.forward.run(executor, aggregates_first_ ? middle_.data() : tensors.input, weights,
-                          tensors.output, /*accumulates=*/false,
-                          self_linear_ ? Epilogue{} : epilogue(tensors));
+                          tensors.output,
+                          {.epilogue = self_linear_ ? Epilogue{} : epilogue(tensors)});
     });
   }
   if (self_linear_) {
@@ -174,9 +209,9 @@ void StagePlan::add_forward(const Tensors& tensors, std::vector<Task>& tasks) {
                   rows_of(own_rows_, stage_.in()));
       self_linear_->forward.run(executor, own_rows(tensors),
                                 tensors.parameters + stage_.self_weights.begin, tensors.output,
-                                /*accumulates=*/true, epilogue(tensors));
+                                {.accumulates = true, .epilogue = epilogue(tensors)});
     });
-  } else if (transforms_first() && site_.has_epilogue) {
+  } else if (transforms_first() && site_.has_epilogue && fusing_ == nullptr) {
     add([=, this](const Executor& executor) {
       apply_epilogue(executor, epilogue(tensors), attended(tensors),
                      {tensors.output, target_rows(), stage_.out()});
@@ -191,10 +226,13 @@ void StagePlan::add_mixing(const Tensors& tensors, std::vector<Task>& tasks) {
       multiply(*mixing_, aggregates_first_ ? tensors.input : middle_.data(),
                aggregates_first_ ? middle_.data() : tensors.output, executor.stream());
     });
+  } else if (fusing_ != nullptr) {
+    add([=, this](const Executor& executor) {
+      fusing_->forward_and_apply(attention_inputs(), attended(tensors), saved_.data(),
+                                 epilogue(tensors), tensors.output, executor.stream());
+    });
   } else if (stage_.mixing == Mixing::attend) {
     add([=, this](const Executor& executor) {
-      compute_scores(executor, scores(tensors), rows_of(middle_, stage_.out()),
-                     source_scores_.data(), target_scores_.data());
       as_attention(*mixing_).forward(attention_inputs(), attended(tensors), saved_.data(),
                                      executor.stream());
     });
@@ -202,45 +240,84 @@ void StagePlan::add_mixing(const Tensors& tensors, std::vector<Task>& tasks) {
 }
 
 void StagePlan::add_backward(const Tensors& tensors, std::vector<Task>& tasks) {
-  const auto add = [&](auto enqueue) { tasks.push_back({Phase::combination, enqueue}); };
-  if (site_.has_epilogue) {
-    add([=, this](const Executor& executor) {
-      reverse_epilogue(executor, epilogue(tensors), tensors.output,
-                       {tensors.output_gradient, target_rows(), stage_.out()}, bias_parts_.data());
-    });
+  if (stage_.mixing == Mixing::attend) {
+    add_reverse_attention(tensors, tasks);
+  } else if (transforms_first()) {
+    add_reverse_mixing(tensors, tasks);
   }
-  if (transforms_first()) add_reverse_mixing(tensors, tasks);
-  add([=, this](const Executor& executor) {
-    const float* gradient = transforms_first() ? middle_gradient_.data() : tensors.output_gradient;
+  const float* gradient = transforms_first() ? middle_gradient_.data() : tensors.output_gradient;
+  const auto weight_gradient = [=, this](const Executor& executor) {
     linear_.weight_gradient->run_into_parts(
         executor, aggregates_first_ ? middle_.data() : tensors.input, gradient);
-    if (!site_.passes_gradient_on) return;
+  };
+  // All calls of cuBLAS share one workspace, so they cannot overlap.
+  tasks.push_back({Phase::combination, weight_gradient,
+                   /*is_aside=*/linear_.weight_gradient->uses_tensor_gemm()});
+  if (site_.passes_gradient_on) add_input_gradient(tensors, gradient, tasks);
+  if (self_linear_) add_reverse_self_term(tensors, tasks);
+  if (!site_.passes_gradient_on) return;
+
+  const Rows input_gradient{tensors.input_gradient, source_rows(), stage_.in()};
+  const auto sum_bias = [=](const Executor& executor) {
+    sum_columns(executor, input_gradient, tensors.input_reversal.bias_parts);
+  };
+  const auto reverse = [=](const Executor& executor) {
+    reverse_epilogue(executor, tensors.input_reversal, input_gradient);
+  };
+  if (!ends_with_product()) {
+    tasks.push_back({Phase::combination, reverse});
+  } else if (linear_.input_gradient->fuses(tensors.input_reversal)) {
+    tasks.push_back({Phase::combination, sum_bias, /*is_aside=*/true});
+  }
+}
+
+void StagePlan::add_input_gradient(const Tensors& tensors, const float* gradient,
+                                   std::vector<Task>& tasks) {
+  const auto enqueue = [=, this](const Executor& executor) {
     linear_.input_gradient->run(
         executor, gradient, tensors.parameters + stage_.weights.begin,
-        aggregates_first_ ? middle_gradient_.data() : tensors.input_gradient);
-  });
-  if (aggregates_first_ && site_.passes_gradient_on) add_reverse_mixing(tensors, tasks);
-  if (self_linear_) add_reverse_self_term(tensors, tasks);
+        aggregates_first_ ? middle_gradient_.data() : tensors.input_gradient,
+        {.reversal = ends_with_product() ? tensors.input_reversal : Reversal{}});
+  };
+  tasks.push_back({Phase::combination, enqueue});
+  if (aggregates_first_) add_reverse_mixing(tensors, tasks);
 }
 
 void StagePlan::add_reverse_mixing(const Tensors& tensors, std::vector<Task>& tasks) {
-  const auto add = [&](auto enqueue) { tasks.push_back({Phase::backward_aggregation, enqueue}); };
-  if (stage_.mixing == Mixing::aggregate) {
-    add([=, this](const Executor& executor) {
-      multiply(
-          *backward_mixing_, aggregates_first_ ? middle_gradient_.data() : tensors.output_gradient,
-          aggregates_first_ ? tensors.input_gradient : middle_gradient_.data(), executor.stream());
-    });
-    return;
+  const auto enqueue = [=, this](const Executor& executor) {
+    multiply(
+        *backward_mixing_, aggregates_first_ ? middle_gradient_.data() : tensors.output_gradient,
+        aggregates_first_ ? tensors.input_gradient : middle_gradient_.data(), executor.stream());
+  };
+  tasks.push_back({Phase::backward_aggregation, enqueue});
+}
+
+void StagePlan::add_reverse_attention(const Tensors& tensors, std::vector<Task>& tasks) {
+  const bool fuses = fusing_ != nullptr && fusing_->reverses_scores();
+  AttentionGradients gradients{middle_gradient_.data(), source_score_gradient_.data(),
+                               target_score_gradient_.data()};
+  const auto gather = [=, this](const Executor& executor) {
+    if (fuses) {
+      fusing_->backward_through({scores(tensors).vectors, block().source_of_target()},
+                                attention_inputs(), attended(tensors), saved_.data(),
+                                tensors.output_gradient, gradients, executor.stream());
+    } else {
+      as_attention(*mixing_).backward(attention_inputs(), attended(tensors), saved_.data(),
+                                      tensors.output_gradient, gradients, executor.stream());
+    }
+  };
+  tasks.push_back({Phase::backward_aggregation, gather});
+
+  Scores reversed = scores(tensors);
+  if (fuses) {
+    gradients.x = nullptr;
+    reversed.target_of_source = nullptr;
   }
-  add([=, this](const Executor& executor) {
-    const AttentionGradients gradients{middle_gradient_.data(), source_score_gradient_.data(),
-                                       target_score_gradient_.data()};
-    as_attention(*mixing_).backward(attention_inputs(), attended(tensors), saved_.data(),
-                                    tensors.output_gradient, gradients, executor.stream());
-    reverse_scores(executor, scores(tensors), rows_of(middle_, stage_.out()), gradients,
+  const auto through_scores = [=, this](const Executor& executor) {
+    reverse_scores(executor, reversed, rows_of(middle_, stage_.out()), gradients,
                    attention_parts_.data());
-  });
+  };
+  tasks.push_back({Phase::backward_aggregation, through_scores, /*is_aside=*/fuses});
 }
 
 void StagePlan::add_reverse_self_term(const Tensors& tensors, std::vector<Task>& tasks) {
@@ -251,7 +328,7 @@ void StagePlan::add_reverse_self_term(const Tensors& tensors, std::vector<Task>&
     const bool is_whole = block().is_whole();
     self_linear_->input_gradient->run(
         executor, tensors.output_gradient, tensors.parameters + stage_.self_weights.begin,
-        is_whole ? tensors.input_gradient : own_gradient_.data(), /*accumulates=*/is_whole);
+        is_whole ? tensors.input_gradient : own_gradient_.data(), {.accumulates = is_whole});
     add_to_rows(executor, rows_of(own_gradient_, stage_.in()), block().source_of_target(),
                 tensors.input_gradient);
   };

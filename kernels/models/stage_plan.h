@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "kernels/attention/fusing_plan.h"
 #include "kernels/models/blocks.h"
 #include "kernels/models/objective.h"
 #include "kernels/models/product.h"
@@ -16,6 +17,7 @@ struct StageSite {
   const Block* block;   ///< Of its layer. A stage that does not mix works on the block's targets.
   EdgeDropout dropout;  ///< Of its layer's attention.
   FeatureDropout next_dropout;
+  Epilogue input_epilogue;  ///< That of the stage before, less its bias.
   bool is_trained;
   bool passes_gradient_on;  ///< To its input.
   /// Not so for the last stage in training, whose bias the loss adds.
@@ -35,6 +37,11 @@ class StagePlan {
   [[nodiscard]] bool aggregates_first() const { return aggregates_first_; }
   [[nodiscard]] int tensor_gemms() const;
 
+  /// Less its bias, which is among the tensors of a run.
+  [[nodiscard]] Epilogue epilogue() const {
+    return {nullptr, stage_.activation, site_.next_dropout};
+  }
+
   /// The width of the backward aggregation, if there is one. It must be planned before it runs.
   [[nodiscard]] std::optional<Index> backward_width() const;
   void plan_backward(const System& system, const Problem& problem);
@@ -43,9 +50,12 @@ class StagePlan {
     const float* parameters;  ///< Of the whole model.
     const float* input;
     float* output;
-    float* output_gradient = nullptr;  ///< Changed in place if there is an epilogue.
+    float* output_gradient = nullptr;  ///< Before the epilogue.
     float* input_gradient = nullptr;
+    Reversal input_reversal = {};  ///< Of the stage before, which ends this one's backward tasks.
   };
+
+  [[nodiscard]] Reversal reversal(const Tensors& tensors);
 
   /// These append tasks that point to this object.
   void add_forward(const Tensors& tensors, std::vector<Task>& tasks);
@@ -59,7 +69,8 @@ class StagePlan {
   /// A product by weights, and its two gradients.
   struct Linear {
     Linear(const DenseEngine& engine, Index rows, const ParameterTensor& weights,
-           const StageSite& site, bool has_epilogue);
+           const StageSite& site, const ProductEnding& forward_ending,
+           const ProductEnding& gradient_ending);
 
     Product forward;
     std::optional<Product> weight_gradient;
@@ -71,21 +82,31 @@ class StagePlan {
     return stage_.mixing != Mixing::none && !aggregates_first_;
   }
   [[nodiscard]] Index mixed_width() const { return aggregates_first_ ? stage_.in() : stage_.out(); }
+  /// Whether the gradient of the input is one product and no more.
+  [[nodiscard]] bool ends_with_product() const {
+    return !aggregates_first_ && !stage_.has_self_term();
+  }
+  [[nodiscard]] ProductEnding epilogue_ending() const;
+  [[nodiscard]] ProductEnding forward_ending() const;
+  [[nodiscard]] ProductEnding gradient_ending() const;
   [[nodiscard]] Epilogue epilogue(const Tensors& tensors) const;
   [[nodiscard]] const float* own_rows(const Tensors& tensors) const;
-  [[nodiscard]] Scores scores(const Tensors& tensors) const;
+  [[nodiscard]] Scores scores(const Tensors& tensors);
   [[nodiscard]] AttentionInputs attention_inputs() const;
   [[nodiscard]] float* attended(const Tensors& tensors);
 
   void add_mixing(const Tensors& tensors, std::vector<Task>& tasks);
   void add_reverse_mixing(const Tensors& tensors, std::vector<Task>& tasks);
+  void add_reverse_attention(const Tensors& tensors, std::vector<Task>& tasks);
+  void add_input_gradient(const Tensors& tensors, const float* gradient, std::vector<Task>& tasks);
   void add_reverse_self_term(const Tensors& tensors, std::vector<Task>& tasks);
 
   Stage stage_;
   StageSite site_;
   bool aggregates_first_;
   std::unique_ptr<Plan> mixing_;
-  Problem backward_problem_;  ///< Keeps the transpose alive.
+  FusingAttentionPlan* fusing_;  ///< The same plan, or null.
+  Problem backward_problem_;     ///< Keeps the transpose alive.
   std::unique_ptr<Plan> backward_mixing_;
   Linear linear_;
   std::optional<Linear> self_linear_;

@@ -18,6 +18,8 @@ struct System {
   /// Computes only the rows that the loss depends on; see blocks.h.
   bool prunes = false;
   bool tries_tensor_gemm = false;
+  bool fuses_attention = false;  ///< With the passes around it, if its plan can.
+  bool overlaps = false;         ///< The tasks that are aside with the others.
   /// Plans the backward aggregations between the first forward pass and the first backward pass.
   bool plans_on_the_fly = false;
 };

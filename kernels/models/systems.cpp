@@ -23,9 +23,14 @@ constexpr Switch kReorder{
 constexpr Switch kReplay{"replay", "1 to replay a CUDA graph (the default)", &System::replays};
 constexpr Switch kPrune{"prune", "1 to compute only the rows that the loss needs (the default)",
                         &System::prunes};
-constexpr Switch kTensorGemm{"tensor_gemm",
-                             "1 to try our fused dense kernel against cuBLAS (the default)",
-                             &System::tries_tensor_gemm};
+constexpr Switch kTensorGemm{
+    "tensor_gemm", "1 to try our fused dense kernel against cuBLAS, on Hopper (the default)",
+    &System::tries_tensor_gemm};
+constexpr Switch kFuse{"fuse", "1 to fold bias, ELU and scores into attention (the default)",
+                       &System::fuses_attention};
+constexpr Switch kOverlap{
+    "overlap", "1 to sum the parameters' gradients beside the backward pass (the default)",
+    &System::overlaps};
 constexpr Switch kOnTheFly{"on_the_fly", "1 to build the paths during the first step (default 0)",
                            &System::plans_on_the_fly, 0};
 
@@ -84,9 +89,11 @@ Strategy plain_strategy(const std::string& op, const Strategy& mixing) {
 }
 
 Strategy auto_strategy(const std::string& op, const Strategy& mixing) {
-  Strategy strategy = system_strategy(op, mixing, on_whole_graph(mixing), {kPrune, kTensorGemm});
+  std::vector<Switch> switches = {kPrune, kTensorGemm, kOverlap};
+  if (mixing.op == "gat-backward") switches.push_back(kFuse);
+  Strategy strategy = system_strategy(op, mixing, on_whole_graph(mixing), switches);
   strategy.name = "auto";
-  strategy.summary = "a model on only the rows that its loss needs, with fused dense products";
+  strategy.summary = "a model on only the rows that its loss needs, with fused passes";
   strategy.is_baseline = false;
   strategy.with_inner = [=](const Strategy& inner) { return auto_strategy(op, inner); };
   strategy.inner_op = mixing.op;

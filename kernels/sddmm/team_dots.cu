@@ -34,29 +34,30 @@ template <class V>
 __global__ void __launch_bounds__(kSegmentThreads, 3)
     team_dots_kernel(const SegmentTasks tasks, const V* targets, const V* sources,
                      Index row_vectors, float* __restrict__ dots) {
-  for_each_segment(
-      tasks, static_cast<Index>(blockIdx.x), [&](const Team& team, const Segment& segment) {
-        const V* target = targets + std::int64_t{max(segment.row, 0)} * row_vectors;
+  for_each_segment(tasks, static_cast<Index>(blockIdx.x), [&](const SegmentWalk& walk) {
+    const Team& team = walk.team;
+    const V* target = targets + std::int64_t{max(walk.segment.row, 0)} * row_vectors;
 
-        for_each_batch<kBatch>(team, tasks.columns, segment, [&](const EdgeBatch<kBatch>& batch) {
-          float sums[kBatch] = {};
+    walk.for_each_batch<kBatch>([&](const EdgeBatch<kBatch>& batch) {
+      float sums[kBatch] = {};
 #pragma unroll 1
-          for (Index vector = team.lane; vector < row_vectors; vector += team.size) {
-            const V own = load_constant(target + vector);
-            V features[kBatch];
+      for (Index vector = team.lane; vector < row_vectors; vector += team.size) {
+        const V own = load_constant(target + vector);
+        V features[kBatch];
 #pragma unroll
-            for (int k = 0; k < kBatch; ++k) {
-              features[k] =
-                  load_source(FeatureColumn<V>{sources + vector, row_vectors}, batch.sources[k]);
-            }
+        for (int k = 0; k < kBatch; ++k) {
+          features[k] =
+              load_source(FeatureColumn<V>{sources + vector, row_vectors}, batch.sources.at[k]);
+        }
 #pragma unroll
-            for (int k = 0; k < kBatch; ++k) sums[k] = dot(own, features[k], sums[k]);
-          }
-          const float total = total_of_own(team, sums);
-          if (team.lane < kBatch && batch.own_source >= 0)
-            __stcs(dots + batch.first_edge + team.lane, total);
-        });
-      });
+        for (int k = 0; k < kBatch; ++k) sums[k] = dot(own, features[k], sums[k]);
+      }
+      const float total = total_of_own(team, sums);
+
+      if (team.lane < min(kBatch, batch.edges_left))
+        __stcs(dots + batch.first_edge + team.lane, total);
+    });
+  });
 }
 
 template <class V>
@@ -68,11 +69,10 @@ class TeamDots final : public Plan {
 
   void run(const Operands& operands, cudaStream_t stream) override {
     if (segments_.blocks() == 0) return;
-    team_dots_kernel<<<segments_.blocks(), kSegmentThreads, 0, stream>>>(
-        segments_.tasks(), static_cast<const V*>(operands.inputs[0]),
-        static_cast<const V*>(operands.inputs[1]), row_vectors_,
-        static_cast<float*>(operands.outputs[0]));
-    check_launch("team_dots_kernel");
+    launch_chained(team_dots_kernel<V>, {dim3(segments_.blocks()), kSegmentThreads}, stream,
+                   segments_.tasks(), static_cast<const V*>(operands.inputs[0]),
+                   static_cast<const V*>(operands.inputs[1]), row_vectors_,
+                   static_cast<float*>(operands.outputs[0]));
   }
 
  private:
@@ -86,8 +86,6 @@ std::unique_ptr<Plan> plan_team_dots(const Problem& problem, Parameters& paramet
       return std::make_unique<TeamDots<V>>(problem, settings, order);
     });
   };
-  // The width is not sliced, so there is nothing to try.
-  parameters.resolve("together", 1);
   return tune_segments(problem, parameters, {problem.target_elements(), problem.source_elements()},
                        {problem.matrix.nnz}, plan);
 }

@@ -40,6 +40,7 @@ constexpr Index kLargeGraphNonzeros = 20'000'000;
 
 /// Tuning seldom gains more than this, so a kernel that starts further behind is dropped.
 constexpr double kMostTuningGain = 1.3;
+constexpr int kFurtherStreamRounds = 2;
 
 bool runs_warpgroup_panels(const Problem& problem) {
   return !why_unsupported(warpgroup_panels_strategy(), problem);
@@ -94,11 +95,12 @@ class Search {
     const Trial panels = tall_is_sure ? Trial{} : try_panels(kTensorPanels);
     tune(tall, warpgroup_panels_alternatives(problem_));
     tune(panels, tensor_panels_alternatives(problem_));
-    const Trial tuned_streams = tune(streams, row_streams_alternatives(problem_));
+    Trial tuned_streams = tune(streams, row_streams_alternatives(problem_));
     tune(packed, {packed_rows_strategy().candidates(problem_)}, /*most_gain=*/1.05);
     // Their settings interact most, so they get the time that is left.
-    tune(tune(tuned_streams, row_streams_alternatives(problem_)),
-         row_streams_alternatives(problem_));
+    for (int round = 0; round < kFurtherStreamRounds; ++round) {
+      tuned_streams = tune(tuned_streams, row_streams_alternatives(problem_));
+    }
     return trials_.take_best(parameters);
   }
 

@@ -47,13 +47,14 @@ class LargestProduct {
   __device__ void add(State& state, const EdgeBatch<kBatch>& batch) const {
     V features[kBatch];
 #pragma unroll
-    for (int k = 0; k < kBatch; ++k) features[k] = load_source(x_, batch.sources[k]);
+    for (int k = 0; k < kBatch; ++k) features[k] = load_source(x_, batch.sources.at[k]);
     const float* values = arguments_.matrix.values + batch.first_edge;
-    const float own_value = batch.own_source >= 0 ? __ldg(values + place_.team.lane % kBatch) : 0;
+    const int own = place_.team.lane % kBatch;
+    const float own_value = own < batch.edges_left ? __ldg(values + own) : 0;
 #pragma unroll
     for (int k = 0; k < kBatch; ++k) {
       const float value = place_.team.share(own_value, k);
-      if (batch.sources[k] < 0) continue;
+      if (batch.sources.at[k] < 0) continue;
       for (int i = 0; i < V::kSize; ++i) {
         state.largest.at[i] = max_or_nan(state.largest.at[i], value * features[k].at[i]);
       }
@@ -116,7 +117,7 @@ Strategy spmm_max_auto_strategy() {
           .summary = "packed rows on the community schedule, tuned to the graph",
           .op = "spmm-max",
           .plan = plan_max_rows,
-          .parameters = segment_parameters(),
+          .parameters = sliced_segment_parameters(),
           .precisions = {Precision::fp32},
           .is_repeatable = true};
 }

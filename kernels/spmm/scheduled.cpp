@@ -9,10 +9,15 @@ namespace aggbench {
 namespace {
 
 std::vector<ParameterSpec> with_schedule(std::vector<ParameterSpec> specs) {
-  specs.push_back({.name = "community",
-                   .help = "1 to schedule rows by community (the default), 0 as given",
-                   .choices = {0, 1}});
+  specs.push_back(ScheduledPlanner::parameter());
   return specs;
+}
+
+Buffer<Index> community_order(const Problem& problem) {
+  const std::span<const Index> known = problem.community_order;
+  if (std::ssize(known) == problem.matrix.rows)
+    return {problem.executor, known.data(), known.size()};
+  return rows_in_order(problem.executor, problem.matrix, Order::community);
 }
 
 std::vector<Parameters> each_of(const Alternatives& alternatives) {
@@ -27,9 +32,10 @@ std::vector<Parameters> each_of(const Alternatives& alternatives) {
 ScheduledPlanner::Schedule& ScheduledPlanner::schedule(Parameters& parameters) {
   const bool by_community = parameters.resolve("community", 1) != 0;
   if (!schedules_.contains(by_community)) {
-    const Order order = by_community ? Order::community : Order::given;
-    schedules_.emplace(by_community,
-                       Schedule{rows_in_order(problem_.executor, problem_.matrix, order)});
+    schedules_.emplace(
+        by_community,
+        Schedule{by_community ? community_order(problem_)
+                              : rows_in_order(problem_.executor, problem_.matrix, Order::given)});
   }
   return schedules_.at(by_community);
 }

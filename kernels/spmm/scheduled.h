@@ -21,6 +21,13 @@ class ScheduledPlanner {
  public:
   explicit ScheduledPlanner(const Problem& problem) : problem_(problem) {}
 
+  /// What chooses the schedule.
+  static ParameterSpec parameter() {
+    return {.name = "community",
+            .help = "1 to schedule rows by community (the default), 0 as given",
+            .choices = {0, 1}};
+  }
+
   std::unique_ptr<Plan> row_streams(Parameters& parameters);
   /// For these, the problem must have factors.
   std::unique_ptr<Plan> tensor_panels(Parameters& parameters);

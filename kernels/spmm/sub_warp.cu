@@ -9,13 +9,11 @@
 // Source     Xu et al., IEEE TPDS 2022.
 
 #include "kernels/core/errors.h"
-#include "kernels/core/work_counts.h"
-#include "kernels/device/atomic_output.h"
 #include "kernels/device/vector.cuh"
+#include "kernels/spmm/atomic_groups.h"
 #include "kernels/spmm/group_size.h"
 #include "kernels/spmm/sub_warp.h"
 #include "kernels/transforms/execution_paths.h"
-#include "kernels/transforms/neighbor_groups.h"
 #include "kernels/tuning/tuner.h"
 
 namespace aggbench {
@@ -78,43 +76,27 @@ int default_lanes(Index width) {
   return width < 192 ? 16 : 32;
 }
 
-class SubWarp final : public SpmmPlan {
+class SubWarp final : public AtomicGroupsPlan {
  public:
   SubWarp(const Problem& problem, Index group_size, int lanes)
-      : problem_(problem),
-        lanes_(lanes),
-        groups_(group_neighbors(problem.executor, problem.matrix, group_size)),
-        output_(problem) {}
-
-  void multiply(const void* x, void* y, cudaStream_t stream) override {
-    float* sums = output_.clear(y, stream);
-    if (!groups_.empty()) launch(x, sums, stream);
-    output_.finish(y, stream);
-  }
-
-  WorkCounts work_counts(const Operands& /*operands*/) override {
-    return task_balance(lengths_of(groups_));
-  }
+      : AtomicGroupsPlan(problem, group_size), lanes_(lanes) {}
 
  private:
-  void launch(const void* x, float* sums, cudaStream_t stream) const {
-    const Work work{.groups = groups_.data(),
-                    .group_count = static_cast<Index>(groups_.size()),
-                    .columns = problem_.matrix.columns,
-                    .values = problem_.matrix.values,
-                    .width = problem_.width};
+  void launch(const void* x, float* sums, cudaStream_t stream) const override {
+    const Work work{.groups = groups(),
+                    .group_count = group_count(),
+                    .columns = problem().matrix.columns,
+                    .values = problem().matrix.values,
+                    .width = problem().width};
     const int teams = kBlockThreads / lanes_;
-    with_element_type(problem_.precision, [&]<class T>(T) {
+    with_element_type(problem().precision, [&]<class T>(T) {
       sub_warp_kernel<<<ceil_div(work.group_count, teams), dim3(lanes_, teams), 0, stream>>>(
           work, static_cast<const T*>(x), sums);
     });
     check_launch("sub_warp_kernel");
   }
 
-  Problem problem_;
   int lanes_;
-  Buffer<NeighborGroup> groups_;
-  AtomicOutput output_;
 };
 
 int size_by_rule(const Problem& problem, int policy) {

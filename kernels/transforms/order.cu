@@ -21,6 +21,17 @@ Buffer<Index> rows_in_order(const Executor& executor, const CsrView& matrix, Ord
   return sort_keys(keys);
 }
 
+Buffer<Index> rows_following(const CsrView& matrix, const Buffer<Index>& columns) {
+  const Buffer<Index> positions = inverse_of(columns);
+  const Index* position = positions.data();
+  Buffer<Key> keys =
+      tabulate<Key>(columns.executor(), matrix.rows, [=] AGGBENCH_HD(Index row) -> Key {
+        const Index length = matrix.row_length(row);
+        return length == 0 ? 0 : position[matrix.columns[matrix.offsets[row] + length / 2]];
+      });
+  return sort_keys(keys, bits_for(matrix.cols));
+}
+
 Buffer<Index> inverse_of(const Buffer<Index>& permutation) {
   Buffer<Index> inverse(permutation.executor(), permutation.size());
   const Index* value = permutation.data();

@@ -26,6 +26,10 @@ constexpr std::string_view name_of(Order order) {
 /// The row at each position of `order`.
 Buffer<Index> rows_in_order(const Executor& executor, const CsrView& matrix, Order order);
 
+/// The rows, each near where its middle entry's column is in `columns`. So a matrix's order of rows
+/// gives its transpose one too, even if it is rectangular.
+Buffer<Index> rows_following(const CsrView& matrix, const Buffer<Index>& columns);
+
 /// The position of each value in `permutation`.
 Buffer<Index> inverse_of(const Buffer<Index>& permutation);
 

@@ -67,7 +67,8 @@ TEST_P(EveryLayerStrategy, IsRightAtEachHeadCountAndAtTheEndsOfEachParameter) {
     }
   }
   if (!has_heads(strategy())) return;
-  const auto head_widths = strategy().on_gpu ? std::vector{1, 4, 6, 16, 41, 64} : std::vector{1, 5};
+  const auto head_widths =
+      strategy().on_gpu ? std::vector{1, 4, 6, 8, 16, 32, 41, 64, 192} : std::vector{1, 5};
   for (const Index heads : {2, 3, 8}) {
     for (const Index head_width : head_widths) {
       tried.name = concat("heads of width ", head_width);

@@ -5,6 +5,9 @@
 #include "harness/train/trainer.h"
 #include "harness/verify/workbench.h"
 #include "kernels/core/errors.h"
+#include "kernels/models/network.h"
+#include "kernels/spmm/scheduled.h"
+#include "kernels/transforms/order.h"
 #include "tests/support/executors.h"
 #include "tests/support/graphs.h"
 
@@ -93,6 +96,15 @@ TEST_P(Models, MatchTheReferenceWhenDeepAndUnderDropout) {
   }
 }
 
+TEST_P(Models, GatMatchesTheReferenceAtEachShapeOfHead) {
+  for (const auto& [heads, hidden] : {std::pair{1, 128}, {2, 128}, {8, 128}, {3, 72}, {1, 320}}) {
+    for (const int dropout : {0, 30}) {
+      expect_right("gat-step", {{"features", 9}, {"heads", heads}, {"dropout_percent", dropout}},
+                   sparse_graph(200), hidden);
+    }
+  }
+}
+
 TEST_P(Models, MatchTheReferenceWhenEveryNodeTrains) {
   for (const Architecture architecture : kArchitectures) {
     expect_right(model_op(architecture, /*trains=*/true),
@@ -115,6 +127,29 @@ TEST_P(Models, AutoComputesOnlyTheRowsThatTheLossNeeds) {
 
   EXPECT_EQ(workbench.verify(*plan).fault, std::nullopt);
   EXPECT_EQ(plan->work_counts(workbench.operands()).at("computed_rows"), 3);
+}
+
+TEST(Model, GivesTheTransposeOfABlockOfAllSourcesTheCommunityOrder) {
+  const Executor executor = Executor::host();
+  const WeightedGraph graph(executor, CsrBuffers::from_host(executor, sparse_graph(400)).view(),
+                            Weights::gcn);
+  const auto operation = make_operation("gcn-step", {{"train_percent", 30}, {"layers", 1}});
+  const Problem problem = operation->pose(graph.problem(16));
+  const Strategy cpu = parse_variants("cpu", strategies())[0].strategy;
+  std::vector<Index> schedule;
+  Strategy spy = cpu;
+  spy.parameters = {ScheduledPlanner::parameter()};
+  spy.plan = [&](const Problem& transposed, Parameters& parameters) {
+    EXPECT_LT(transposed.matrix.cols, transposed.matrix.rows);
+    schedule = ScheduledPlanner(transposed).order(parameters).to_host();
+    Parameters none;
+    return make_plan(cpu, transposed, none);
+  };
+
+  plan_network(problem, {.forward = cpu, .backward = spy, .reorders = false, .prunes = true});
+
+  EXPECT_EQ(schedule, rows_in_order(executor, problem.matrix, Order::community).to_host());
+  EXPECT_FALSE(std::ranges::is_sorted(schedule));
 }
 
 TEST_P(Models, EverySystemFollowsTheSameLossCurve) {

@@ -1,9 +1,10 @@
-#include "kernels/dense/tensor_gemm.h"
+#include "kernels/hopper/tensor_gemm.h"
 
 #include <cmath>
 
 #include "kernels/core/buffer.h"
 #include "kernels/core/random.h"
+#include "kernels/models/row_ops.h"
 #include "tests/support/executors.h"
 
 namespace aggbench::test {
@@ -47,9 +48,7 @@ double error_of(const Executor& executor, int tile, Shape shape, Transposed tran
       .a = {a_buffer.data(), shape.rows, shape.terms, transposed == Transposed::a},
       .b = {b_buffer.data(), shape.terms, shape.cols, transposed == Transposed::b},
       .c = c.data(),
-      .accumulates = fuses,
-      .bias = fuses ? bias_buffer.data() : nullptr,
-      .rectifies = fuses,
+      .finish = fuses ? Finish{true, {bias_buffer.data(), Activation::relu}} : Finish{},
       .parts = parts};
 
   tensor_gemm(tile, product, executor.stream());
@@ -74,16 +73,63 @@ double error_of(const Executor& executor, int tile, Shape shape, Transposed tran
 
 TEST(TensorGemm, HasFp32AccuracyAtEveryTileLayoutAndEdge) {
   AGGBENCH_SKIP_WITHOUT_GPU();
+  if (!has_tensor_gemm()) GTEST_SKIP() << "needs sm_90";
   const Stream stream;
   for (const Shape shape : {Shape{1, 3, 1}, Shape{132, 128, 128}, Shape{261, 7, 33},
-                            Shape{36, 40, 1433}, Shape{67, 130, 200}}) {
-    for (int tile = 0; tile < kGemmTiles; ++tile) {
+                            Shape{36, 40, 1433}, Shape{67, 130, 200}, Shape{26000, 70, 36}}) {
+    for (const int tile : {kNarrowGemmTile, kWideGemmTile}) {
       for (const Transposed transposed : {Transposed::neither, Transposed::a, Transposed::b}) {
         EXPECT_LT(error_of(stream.executor(), tile, shape, transposed), 1e-6)
             << shape.rows << " x " << shape.cols << " x " << shape.terms << ", tile " << tile
             << ", layout " << static_cast<int>(transposed);
       }
     }
+  }
+}
+
+/// Small integers, so that all sums are exact.
+Buffer<float> integers(const Executor& executor, std::int64_t count, std::uint64_t seed) {
+  std::vector<float> values = normal_values(count, seed);
+  for (float& value : values) value = std::round(2 * value);
+  return {executor, values};
+}
+
+TEST(TensorGemm, ReversesAnEpilogueAndTakesScoresAsTheSeparatePassesDo) {
+  AGGBENCH_SKIP_WITHOUT_GPU();
+  if (!has_tensor_gemm()) GTEST_SKIP() << "needs sm_90";
+  const Stream stream;
+  const Executor executor = stream.executor();
+  constexpr Index kRows = 150;
+  constexpr Index kTerms = 40;
+  std::vector<Index> every_other(kRows);
+  for (Index row = 0; row < kRows; ++row) every_other[row] = row % 2 == 0 ? row / 2 : -1;
+  const Buffer<Index> targets(executor, every_other);
+
+  for (const auto& [heads, cols] : {std::pair{1, 7}, {1, 40}, {1, 128}, {3, 96}, {8, 128}}) {
+    const auto a = integers(executor, std::int64_t{kRows} * kTerms, 1);
+    const auto b = integers(executor, std::int64_t{kTerms} * cols, 2);
+    const auto side = integers(executor, std::int64_t{kRows} * cols, 3);
+    Buffer<float> bias_parts(executor, std::int64_t{column_parts(kRows)} * cols);
+    const auto outputs_of = [&, heads = heads, cols = cols](bool fuses) {
+      Buffer<float> c(executor, side.size());
+      auto of_sources = Buffer<float>::zeros(executor, std::int64_t{kRows} * heads);
+      auto of_targets = Buffer<float>::zeros(executor, of_sources.size());
+      const Finish finish{
+          .reversal = {{.activation = Activation::elu}, side.data(), bias_parts.data()},
+          .scores = {heads, side.data(), targets.data(), of_sources.data(), of_targets.data()}};
+      tensor_gemm(kWideGemmTile,
+                  {{a.data(), kRows, kTerms},
+                   {b.data(), kTerms, cols},
+                   c.data(),
+                   fuses ? finish : Finish{}},
+                  executor.stream());
+      if (!fuses) {
+        reverse_epilogue(executor, finish.reversal, rows_of(c, cols));
+        compute_scores(executor, finish.scores, rows_of(c, cols));
+      }
+      return std::tuple(c.to_host(), of_sources.to_host(), of_targets.to_host());
+    };
+    EXPECT_EQ(outputs_of(true), outputs_of(false)) << heads << " heads, " << cols << " columns";
   }
 }
 

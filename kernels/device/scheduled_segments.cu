@@ -1,8 +1,8 @@
-#include "kernels/device/scheduled_segments.h"
-
 #include <algorithm>
 #include <bit>
 
+#include "kernels/device/scheduled_segments.h"
+#include "kernels/device/slice_grid.cuh"
 #include "kernels/spmm/packed_rows.h"
 #include "kernels/spmm/scheduled.h"
 #include "kernels/tuning/trials.h"
@@ -12,15 +12,17 @@ namespace {
 
 Alternatives alternatives_to(Parameters start, Index width) {
   const int segment = start.resolve("segment", 0);
+  const Index row_vectors = width / 4 / start.resolve("vectors", 1);
   std::vector<Parameters> teams;
-  for (int lanes = 8; lanes <= 32 && lanes < 2 * width; lanes *= 2) {
+  for (int lanes = 8; lanes <= 32 && lanes < 2 * row_vectors; lanes *= 2) {
     teams.push_back({{"lanes", lanes}});
   }
-  return {{{{"window", 0}}, {{"window", 4096}}, {{"window", 256}, {"rounds", 8}}},
+  const int slices = start.contains("together") ? ceil_div(row_vectors, 8) : 1;
+  return {{{{"rounds", 3}}, {{"window", 4096}}, {{"window", 256}, {"rounds", kMostRounds}}},
           teams,
-          {{{"together", 32}}},
+          {{{"rounds", 1}}, {{"rounds", 2}}, {{"rounds", 4}}, {{"rounds", kMostRounds}}},
           {{{"segment", std::max(segment / 2, 8)}}, {{"segment", std::min(segment * 2, 2048)}}},
-          {{{"rounds", 1}}, {{"rounds", 2}}},
+          SliceGrid::alternatives(slices),
           {{{"community", 0}}}};
 }
 
@@ -36,12 +38,17 @@ ScheduledSegments::ScheduledSegments(const Problem& problem, Parameters& paramet
                    default_segment_length(problem.matrix.nnz, lanes, ceil_div(row_vectors, lanes)));
   }
   const int length = parameters.resolve("segment", 0);
-  segments_ = cut_scheduled_rows(problem.matrix, order, length, parameters.resolve("window", 0));
+  const int window = parameters.resolve("window", 0);
+  segments_ = cut_scheduled_rows(problem.matrix, order, length, window);
   tasks_ = {.columns = problem.matrix.columns,
             .segments = segments_.segments.data(),
             .count = static_cast<Index>(segments_.segments.size()),
             .lanes = lanes,
             .rounds = parameters.resolve("rounds", 1)};
+  // Neighbouring runs share sources in a window. Without one, they would give a block only long
+  // rows.
+  tasks_.block_stride = window == 0 ? 1 : tasks_.rounds;
+  tasks_.round_stride = window == 0 ? blocks() : 1;
 }
 
 std::vector<ParameterSpec> segment_parameters() {
@@ -53,22 +60,22 @@ std::vector<ParameterSpec> segment_parameters() {
           {.name = "window",
            .help = "segments that are sorted by length together, or 0 for all",
            .min = 0},
-          {.name = "rounds", .help = "segments of a team", .max = 16},
-          {.name = "together", .help = "feature slices that run side by side", .choices = {1, 32}},
-          {.name = "community",
-           .help = "1 to schedule rows by community, 0 as given",
-           .choices = {0, 1}}};
+          {.name = "rounds", .help = "segments of a team", .max = kMostRounds},
+          ScheduledPlanner::parameter()};
+}
+
+std::vector<ParameterSpec> sliced_segment_parameters() {
+  std::vector<ParameterSpec> specs = segment_parameters();
+  specs.push_back(SliceGrid::parameter());
+  return specs;
 }
 
 std::unique_ptr<Plan> tune_segments(const Problem& problem, Parameters& parameters,
                                     const std::vector<std::int64_t>& input_elements,
                                     const std::vector<std::int64_t>& output_elements,
-                                    const PlanInOrder& plan) {
+                                    const PlanInOrder& plan, const Alternatives& own) {
   ScheduledPlanner planner(problem);
-  const auto make = [&](Parameters& settings) {
-    settings.resolve("together", 1);
-    return plan(settings, planner.order(settings));
-  };
+  const auto make = [&](Parameters& settings) { return plan(settings, planner.order(settings)); };
   if (parameters.resolve("once", 0) != 0) {
     parameters.resolve("community", 0);
     return make(parameters);
@@ -79,7 +86,11 @@ std::unique_ptr<Plan> tune_segments(const Problem& problem, Parameters& paramete
   TrialSearch search(problem.executor, PlanTimer(problem, input_elements, output_elements),
                      parameters, make);
   const Trial first = search.try_out({});
-  if (search.has_plan()) search.tune(first, alternatives_to(first.parameters, problem.width / 4));
+  if (search.has_plan()) {
+    Alternatives alternatives = alternatives_to(first.parameters, problem.width);
+    alternatives.insert(alternatives.begin() + 2, own.begin(), own.end());
+    search.tune(first, alternatives);
+  }
   return search.take_best(parameters);
 }
 
