@@ -1,7 +1,7 @@
 """Counts the gate's false alarms and misses over pairs of runs, and exits 1 if there is any.
 
 Needs a GPU, the graphs of `real`, and `cmake --build build --target aggbench aggbench_slowed`.
-N runs of one binary give N(N-1)/2 pairs. Then the later run of each pair gets one case from
+N runs of one binary give N(N-1) ordered pairs. Then the new run of each pair gets one case from
 aggbench_slowed, in which it really takes a tenth longer. To save time, only that case's graph is
 run again. Reports that are already in --out are not measured again.
 """
@@ -77,7 +77,7 @@ def count_catches(pairs: list[tuple[Path, Path]], name: str) -> int:
 def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to each run.")
     parser.add_argument("--out", type=Path, required=True, help="a folder for the reports")
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=4)
     parser.add_argument("--suite", default="real")
     parser.add_argument("--strategy", default="auto", choices=["auto", "cpu"])
     parser.add_argument("--slow-graph", default="ogbn-arxiv")
@@ -90,11 +90,11 @@ def main() -> int:
     arguments += ["--suite", options.suite, "--strategy", options.strategy]
     options.out.mkdir(parents=True, exist_ok=True)
     runs = [options.out / f"run-{number}.json" for number in range(options.runs)]
-    planted = {run: run.with_name(f"planted-{run.name}") for run in runs[1:]}
+    planted = {run: run.with_name(f"planted-{run.name}") for run in runs}
 
     # The short runs come first, so that a fault in them costs no long one.
     slow_cases = {}
-    for run in planted:
+    for run in runs:
         one_graph = [*arguments, "--only-graph", options.slow_graph]
         slowed = measure(SLOWED, one_graph, run.with_name(f"slowed-{run.name}"))
         slow_cases[run] = next(
@@ -103,18 +103,15 @@ def main() -> int:
             if (case["strategy"], case["width"]) == (options.strategy, options.slow_width)
         )
     for run in runs:
-        report = measure(AGGBENCH, arguments, run)
-        if run in planted:
-            plant(report, slow_cases[run], planted[run])
+        plant(measure(AGGBENCH, arguments, run), slow_cases[run], planted[run])
 
-    pairs = list(itertools.combinations(runs, 2))
-    name = slow_cases[runs[1]]["run_name"]
+    pairs = list(itertools.permutations(runs, 2))
+    name = slow_cases[runs[0]]["run_name"]
     alarms = count_false_alarms(pairs)
-    reversed_alarms = count_false_alarms([(new, old) for old, new in pairs])
     catches = count_catches([(old, planted[new]) for old, new in pairs], name)
-    print(f"False alarms: {alarms} in {len(pairs)} pairs, and {reversed_alarms} with each reversed")
+    print(f"False alarms: {alarms} in {len(pairs)} pairs")
     print(f"Caught: {catches} of {len(pairs)}, in {name}")
-    return 0 if alarms + reversed_alarms == 0 and catches == len(pairs) else 1
+    return 0 if alarms == 0 and catches == len(pairs) else 1
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ target_link_libraries(aggbench_harness PUBLIC
   benchmark::benchmark CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # Nothing here is timed, and full optimization of the JSON and CLI headers is slow to compile.
 target_compile_options(aggbench_harness PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+# Except that `compare` spends its time parsing.
+set_source_files_properties(report/stored_report.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 # The built-in suites and the commit are compiled in, so that the program needs no other file.
 set(built_in ${CMAKE_CURRENT_BINARY_DIR}/built_in.cpp)

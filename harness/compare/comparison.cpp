@@ -50,13 +50,6 @@ std::vector<std::string> notes_on_setup(const MeasuredRun& before, const Measure
   return notes;
 }
 
-std::vector<SamplesByProcess> times_of(const MeasuredRun& run) {
-  std::vector<SamplesByProcess> times;
-  times.reserve(run.cases.size());
-  for (const MeasuredCase& measured : run.cases) times.push_back(measured.samples);
-  return times;
-}
-
 std::vector<double> process_medians(const SamplesByProcess& samples) {
   std::vector<double> medians;
   medians.reserve(samples.size());
@@ -86,11 +79,7 @@ std::optional<std::string> doubt(const SamplesByProcess& fast, const SamplesByPr
 class Judge {
  public:
   Judge(const MeasuredRun& before, const MeasuredRun& after, const GateOptions& options)
-      : before_(before),
-        after_(after),
-        options_(options),
-        samples_before_(options.speedups ? times_over_baseline(before) : times_of(before)),
-        samples_after_(options.speedups ? times_over_baseline(after) : times_of(after)) {}
+      : before_(before), after_(after), options_(options) {}
 
   [[nodiscard]] Finding case_of_new_run(const MeasuredCase& now) const {
     const MeasuredCase* earlier = before_.find(now.name);
@@ -109,13 +98,17 @@ class Judge {
 
  private:
   [[nodiscard]] Finding timed_in_both(const MeasuredCase& earlier, const MeasuredCase& now) const {
-    const SamplesByProcess& before = samples_before_[before_.position_by_name.at(now.name)];
-    const SamplesByProcess& after = samples_after_[after_.position_by_name.at(now.name)];
+    const SamplesByProcess before =
+        options_.speedups ? before_.times_over_baseline(earlier) : earlier.samples;
+    const SamplesByProcess after =
+        options_.speedups ? after_.times_over_baseline(now) : now.samples;
     if (before.empty() || after.empty()) {
       return {now.name, now.graph, Outcome::uncompared, std::nullopt, "no speedup"};
     }
 
-    const Medians medians{median_of(pooled(before)), median_of(pooled(after))};
+    const Medians medians = options_.speedups
+                                ? Medians{median_of(pooled(before)), median_of(pooled(after))}
+                                : Medians{earlier.median_us, now.median_us};
     const bool is_same_plan = earlier.parameters == now.parameters;
     // More processes show more of the drift, and so need less margin for it.
     double margin_pct = options_.drift_pct * (is_same_plan ? 1 : kOtherPlanDrift) /
@@ -142,8 +135,6 @@ class Judge {
   const MeasuredRun& before_;
   const MeasuredRun& after_;
   const GateOptions& options_;
-  std::vector<SamplesByProcess> samples_before_;  ///< What is compared, for each case.
-  std::vector<SamplesByProcess> samples_after_;
 };
 
 /// By outcome, and then the largest change first.
@@ -165,7 +156,11 @@ Comparison compare_runs(const MeasuredRun& before, const MeasuredRun& after,
 
   std::vector<Finding>& findings = comparison.findings;
   const Judge judge(before, after, options);
-  for (const MeasuredCase& now : after.cases) findings.push_back(judge.case_of_new_run(now));
+  findings.resize(after.cases.size());
+#pragma omp parallel for schedule(dynamic, 64)
+  for (std::size_t position = 0; position < after.cases.size(); ++position) {
+    findings[position] = judge.case_of_new_run(after.cases[position]);
+  }
   for (const MeasuredCase& old : before.cases) {
     if (is_shared(old)) continue;
     const Outcome outcome = old.status == "unsupported" ? Outcome::uncompared : Outcome::missing;

@@ -12,8 +12,7 @@
 namespace aggbench {
 namespace {
 
-SamplesByProcess samples_of(const Json& record) {
-  const auto all = record.at("samples_us").get<std::vector<double>>();
+SamplesByProcess samples_of(const Json& record, std::span<const double> all) {
   const auto counts = record.value("samples_by_process", std::vector{all.size()});
   SamplesByProcess samples;
   std::size_t used = 0;
@@ -30,7 +29,8 @@ SamplesByProcess samples_of(const Json& record) {
   return samples;
 }
 
-MeasuredCase measured_case(const Json& record) {
+MeasuredCase measured_case(const Json& record, std::span<const double> samples_us) {
+  const bool is_timed = is_ok(record);
   return {.name = record.at("run_name").get<std::string>(),
           .graph = record.at("graph").get<std::string>(),
           .setting = setting_key(record),
@@ -39,7 +39,8 @@ MeasuredCase measured_case(const Json& record) {
           .parameters = to_line(record.value("parameters", Json())),
           .is_baseline = record.at("is_baseline").get<bool>(),
           .is_on_cpu = record.at("device") == "cpu",
-          .samples = is_ok(record) ? samples_of(record) : SamplesByProcess()};
+          .samples = is_timed ? samples_of(record, samples_us) : SamplesByProcess(),
+          .median_us = is_timed ? median_of({samples_us.begin(), samples_us.end()}) : 0};
 }
 
 }  // namespace
@@ -49,16 +50,33 @@ const MeasuredCase* MeasuredRun::find(const std::string& name) const {
   return entry == position_by_name.end() ? nullptr : &cases[entry->second];
 }
 
+SamplesByProcess MeasuredRun::times_over_baseline(const MeasuredCase& measured) const {
+  const auto entry = baseline_by_setting.find(measured.setting);
+  if (entry == baseline_by_setting.end() || measured.is_baseline) return {};
+  const SamplesByProcess& baseline = cases[entry->second].samples;
+  SamplesByProcess ratios = measured.samples;
+  for (std::size_t process = 0; process < ratios.size(); ++process) {
+    // In a merged or resumed report the baseline may have had fewer processes.
+    const double baseline_us = median_of(baseline[process % baseline.size()]);
+    for (double& sample : ratios[process]) sample /= baseline_us;
+  }
+  return ratios;
+}
+
 MeasuredRun read_measured_run(const std::filesystem::path& path) {
   MeasuredRun run{.path = path.string()};
   const auto add_graph = [&run](const std::string& name, const Json& graph) {
     if (was_loaded(graph)) run.graph_hashes[name] = graph.at("hash").get<std::string>();
   };
-  const auto add_case = [&run](const Json& record) {
-    const std::string& name = run.cases.emplace_back(measured_case(record)).name;
-    if (!run.position_by_name.emplace(name, run.cases.size() - 1).second) {
-      throw InputError(fmt::format("it holds {} twice", name));
+  const auto add_case = [&run](const Json& record, std::span<const double> samples_us) {
+    const std::size_t position = run.cases.size();
+    const MeasuredCase& added = run.cases.emplace_back(measured_case(record, samples_us));
+    if (!run.position_by_name.emplace(added.name, position).second) {
+      throw InputError(fmt::format("it holds {} twice", added.name));
     }
+    if (!added.is_baseline || !added.is_timed()) return;
+    std::size_t& fastest = run.baseline_by_setting.emplace(added.setting, position).first->second;
+    if (added.median_us < run.cases[fastest].median_us) fastest = position;
   };
   run.context = scan_report(path, add_graph, add_case);
   return run;
@@ -68,36 +86,6 @@ std::vector<double> pooled(const SamplesByProcess& samples) {
   std::vector<double> all;
   for (const auto& process : samples) all.insert(all.end(), process.begin(), process.end());
   return all;
-}
-
-std::vector<SamplesByProcess> times_over_baseline(const MeasuredRun& run) {
-  struct Baseline {
-    double time_us = 0;
-    const SamplesByProcess* samples = nullptr;
-  };
-  std::map<std::string, Baseline> fastest_by_setting;
-  for (const MeasuredCase& measured : run.cases) {
-    if (!measured.is_baseline || !measured.is_timed()) continue;
-    const double time_us = median_of(pooled(measured.samples));
-    Baseline& fastest = fastest_by_setting[measured.setting];
-    if (fastest.samples == nullptr || time_us < fastest.time_us) {
-      fastest = {time_us, &measured.samples};
-    }
-  }
-
-  std::vector<SamplesByProcess> ratios;
-  for (const MeasuredCase& measured : run.cases) {
-    const SamplesByProcess* baseline = fastest_by_setting[measured.setting].samples;
-    const bool has_speedup = baseline != nullptr && !measured.is_baseline;
-    SamplesByProcess& own =
-        ratios.emplace_back(has_speedup ? measured.samples : SamplesByProcess());
-    for (std::size_t process = 0; has_speedup && process < own.size(); ++process) {
-      // In a merged or resumed report the baseline may have had fewer processes.
-      const double baseline_us = median_of((*baseline)[process % baseline->size()]);
-      for (double& sample : own[process]) sample /= baseline_us;
-    }
-  }
-  return ratios;
 }
 
 }  // namespace aggbench

@@ -22,6 +22,7 @@ struct MeasuredCase {
   bool is_baseline = false;
   bool is_on_cpu = false;
   SamplesByProcess samples;  ///< Empty unless the status is ok; no list is empty.
+  double median_us = 0;
 
   [[nodiscard]] bool is_timed() const { return !samples.empty(); }
 };
@@ -33,17 +34,18 @@ struct MeasuredRun {
   std::map<std::string, std::string> graph_hashes;  ///< Of the graphs that loaded.
   std::vector<MeasuredCase> cases;
   std::map<std::string, std::size_t> position_by_name;
+  std::map<std::string, std::size_t> baseline_by_setting;  ///< The position of the fastest.
 
   [[nodiscard]] const MeasuredCase* find(const std::string& name) const;
+
+  /// Its times divided by that of its setting's fastest baseline in the same process. A baseline
+  /// gets none, and nor does a case that has no baseline.
+  [[nodiscard]] SamplesByProcess times_over_baseline(const MeasuredCase& measured) const;
 };
 
 /// Throws InputError.
 MeasuredRun read_measured_run(const std::filesystem::path& path);
 
 std::vector<double> pooled(const SamplesByProcess& samples);
-
-/// For each case, its times divided by that of its setting's fastest baseline in the same process.
-/// A baseline gets none, and nor does a case that has no baseline.
-std::vector<SamplesByProcess> times_over_baseline(const MeasuredRun& run);
 
 }  // namespace aggbench

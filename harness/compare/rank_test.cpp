@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace aggbench {
 namespace {
@@ -19,25 +20,26 @@ double p_value(double wins, double m, double n, double ties) {
 
 }  // namespace
 
-double rank_test_p(const std::vector<double>& lower, const std::vector<double>& higher) {
-  std::vector<double> all = lower;
-  all.insert(all.end(), higher.begin(), higher.end());
-  std::ranges::sort(all);
-
-  double rank_sum = 0;
-  for (const double value : higher) {
-    const auto [first, last] = std::ranges::equal_range(all, value);
-    rank_sum += static_cast<double>((first - all.begin()) + (last - all.begin()) + 1) / 2;
-  }
+double rank_test_p(std::vector<double> lower, std::vector<double> higher) {
+  std::ranges::sort(lower);
+  std::ranges::sort(higher);
+  double wins = 0;
   double ties = 0;
-  for (auto first = all.begin(); first != all.end();) {
-    const auto last = std::upper_bound(first, all.end(), *first);
-    const auto count = static_cast<double>(last - first);
-    ties += count * count * count - count;
-    first = last;
+  auto low = lower.begin();
+  auto high = higher.begin();
+  // A round takes all the samples of the least value that is left.
+  while (low != lower.end() || high != higher.end()) {
+    const bool low_is_next = high == higher.end() || (low != lower.end() && *low < *high);
+    const auto is_above = [value = low_is_next ? *low : *high](double x) { return x > value; };
+    const auto below = static_cast<double>(low - lower.begin());
+    const auto low_end = std::find_if(low, lower.end(), is_above);
+    const auto high_end = std::find_if(high, higher.end(), is_above);
+    const auto lows = static_cast<double>(low_end - std::exchange(low, low_end));
+    const auto highs = static_cast<double>(high_end - std::exchange(high, high_end));
+    wins += highs * (below + lows / 2);
+    ties += (lows + highs) * ((lows + highs) * (lows + highs) - 1);
   }
-  const auto n = static_cast<double>(higher.size());
-  return p_value(rank_sum - n * (n + 1) / 2, static_cast<double>(lower.size()), n, ties);
+  return p_value(wins, static_cast<double>(lower.size()), static_cast<double>(higher.size()), ties);
 }
 
 bool ranks_higher(const std::vector<double>& lower, const std::vector<double>& higher,

@@ -32,6 +32,16 @@ void check_report_is_no_graph(const std::string& out, std::span<const GraphSourc
     if (std::filesystem::equivalent(out, graph.path, absent)) {
       throw InputError(fmt::format("--out {} is a graph of this run; name another file", out));
     }
+    // A dataset's folder may hold earlier reports beside its tables.
+    if (!fs::is_directory(graph.path, absent) || !fs::exists(out, absent) ||
+        fs::path(out).extension() == ".json") {
+      continue;
+    }
+    const fs::path within = fs::relative(out, graph.path, absent);
+    if (!within.empty() && *within.begin() != "..") {
+      throw InputError(fmt::format("--out {} is a file of the dataset {}; name another file", out,
+                                   graph.path.string()));
+    }
   }
 }
 

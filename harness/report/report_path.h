@@ -13,7 +13,7 @@ namespace aggbench {
 /// `aggbench-DATE-TIME.json`.
 std::string default_report_name();
 
-/// Throws InputError if making way for the report would move the file of one of `graphs`.
+/// Throws InputError if making way for the report would move a file of one of `graphs`.
 void check_report_is_no_graph(const std::string& out, std::span<const GraphSource> graphs);
 
 /// Holds the finished cases while a run goes on, and after one was killed.

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <charconv>
+#include <cmath>
 #include <cstring>
 #include <fstream>
 #include <initializer_list>
@@ -21,7 +24,8 @@ namespace fs = std::filesystem;
 void require(const Json& object, bool (Json::*is_of_type)() const noexcept,
              std::initializer_list<const char*> keys) {
   for (const char* key : keys) {
-    if (!object.contains(key) || !(object[key].*is_of_type)()) {
+    const auto field = object.find(key);
+    if (field == object.end() || !(*field.*is_of_type)()) {
       throw InputError(fmt::format("\"{}\" is missing or of the wrong type", key));
     }
   }
@@ -63,29 +67,54 @@ void check_report(const Json& report) {
   }
 }
 
-Json parse_with(const fs::path& path, const Json::parser_callback_t& callback) {
+std::ifstream open_report(const fs::path& path) {
   std::ifstream file(path);
   if (!file) throw InputError(std::strerror(errno));
-  return Json::parse(file, callback);
+  return file;
 }
 
-Json parse_report(const fs::path& path) { return parse_with(path, nullptr); }
+Json parse_report(const fs::path& path) { return Json::parse(open_report(path)); }
 
-using OnEntry =
-    std::function<void(const std::string& section, const std::string& key, const Json& entry)>;
+/// Takes the numbers of an array whose `[` has just been read, and leaves its `]` in the stream.
+std::vector<double> take_samples(std::istream& file) {
+  std::string text;
+  if (!std::getline(file, text, ']').eof()) file.unget();
+  const auto is_separator = [](char c) { return c == ',' || c <= ' '; };
+  const char* end = text.data() + text.size();
+  std::vector<double> samples;
+  for (const char* next = text.data(); (next = std::find_if_not(next, end, is_separator)) != end;) {
+    const auto [stop, error] = std::from_chars(next, end, samples.emplace_back());
+    if (error != std::errc() || !std::isfinite(samples.back())) {
+      throw InputError("\"samples_us\" holds something that is not a number");
+    }
+    next = stop;
+  }
+  return samples;
+}
+
+using OnEntry = std::function<void(const std::string& section, const std::string& key,
+                                   const Json& entry, std::span<const double> samples_us)>;
 
 /// The report, less the graphs and cases, which go to `on_entry`.
 Json parse_by_entry(const fs::path& path, const OnEntry& on_entry) {
+  using Event = Json::parse_event_t;
+  std::ifstream file = open_report(path);
   std::string section;
   std::string key;
+  bool is_at_samples = false;
+  std::vector<double> samples_us;
   std::exception_ptr fault;
-  Json rest = parse_with(path, [&](int depth, Json::parse_event_t event, Json& parsed) {
-    if (depth > 2) return true;
-    if (event == Json::parse_event_t::key) parsed.get_to(depth == 1 ? section : key);
-    const bool is_entry = depth == 2 && event == Json::parse_event_t::object_end &&
+  Json rest = Json::parse(file, [&](int depth, Event event, Json& parsed) {
+    if (depth > 3) return true;
+    if (event == Event::key && depth < 3) parsed.get_to(depth == 1 ? section : key);
+    if (event == Event::key) is_at_samples = parsed.get_ref<const std::string&>() == "samples_us";
+    const bool is_entry = depth == 2 && event == Event::object_end &&
                           (section == "graphs" || section == "benchmarks");
     try {
-      if (is_entry && !fault) on_entry(section, key, parsed);
+      // Samples are most of a report, and the parser takes ten times as long over a number. It
+      // does not read ahead, so it sees an empty array.
+      if (event == Event::array_start && is_at_samples && !fault) samples_us = take_samples(file);
+      if (is_entry && !fault) on_entry(section, key, parsed, samples_us);
     } catch (const std::exception&) {
       fault = std::current_exception();
     }
@@ -143,10 +172,11 @@ Json read_report(const fs::path& path) {
 
 Json scan_report(const fs::path& path,
                  const std::function<void(const std::string&, const Json&)>& on_graph,
-                 const std::function<void(const Json&)>& on_case) {
+                 const std::function<void(const Json&, std::span<const double>)>& on_case) {
   std::set<std::string> graphs;
   std::set<std::string> graphs_of_cases;
-  const auto on_entry = [&](const std::string& section, const std::string& key, const Json& entry) {
+  const auto on_entry = [&](const std::string& section, const std::string& key, const Json& entry,
+                            std::span<const double> samples_us) {
     if (section == "graphs") {
       check_graph(entry);
       graphs.insert(key);
@@ -154,7 +184,7 @@ Json scan_report(const fs::path& path,
     } else {
       check_case(entry);
       graphs_of_cases.insert(entry["graph"].get<std::string>());
-      on_case(entry);
+      on_case(entry, samples_us);
     }
   };
   const auto scan = [&](const fs::path& file) {

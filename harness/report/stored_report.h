@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "harness/report/json.h"
@@ -14,10 +15,12 @@ namespace aggbench {
 Json read_report(const std::filesystem::path& path);
 
 /// Hands over the graphs and cases of the file at `path` one at a time, so that a large report is
-/// never held as JSON, and returns its context. Reads no journal. Throws as read_report() does.
-Json scan_report(const std::filesystem::path& path,
-                 const std::function<void(const std::string& name, const Json& graph)>& on_graph,
-                 const std::function<void(const Json& record)>& on_case);
+/// never held as JSON, and returns its context. A case's samples come beside its record, in which
+/// they are empty. Reads no journal. Throws as read_report() does.
+Json scan_report(
+    const std::filesystem::path& path,
+    const std::function<void(const std::string& name, const Json& graph)>& on_graph,
+    const std::function<void(const Json& record, std::span<const double> samples_us)>& on_case);
 
 /// What tells two builds apart.
 enum class BuildMatch {

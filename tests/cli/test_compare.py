@@ -203,6 +203,8 @@ def test_another_driver_is_noted(compare, new):
         (lambda report: report["graphs"].clear(), "'cora' is missing"),
         (lambda report: case_of(report).update(samples_us=[]), "samples of"),
         (lambda report: case_of(report).update(samples_us=["fast"]), "number"),
+        (lambda report: case_of(report).update(samples_us=[1, float("nan")]), "number"),
+        (lambda report: case_of(report).update(samples_us=[1, None]), "number"),
         (lambda report: case_of(report).update(samples_by_process=[-1, 1]), "samples of"),
         (lambda report: set_processes(case_of(report), [0]), "samples of"),
     ],
