@@ -23,7 +23,7 @@ if(AGGBENCH_PROGRAM)
   install(FILES include/aggbench/plugin.h DESTINATION ${header_dir})
   install(DIRECTORY examples harness/suites DESTINATION ${data_dir})
   install(DIRECTORY docs TYPE DOC)
-  install(FILES README.md TYPE DOC)
+  install(FILES README.md CHANGELOG.md CONTRIBUTING.md TYPE DOC)
   install(FILES scripts/completion.bash RENAME aggbench
     DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 endif()

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "datasets/node_data.h"
 #include "datasets/readers/readers.h"
@@ -39,11 +40,22 @@ auto rows_of(const TextFile& file, const ParseRow& parse_row, char separator = '
   return rows;
 }
 
-void require_row_for_each_node(const TextFile& file, std::size_t rows, Index nodes) {
-  if (rows == static_cast<std::size_t>(nodes)) return;
-  file.fail_at_end(fmt::format(
-      "has {} rows, and the graph has {} nodes; give one row for each node, with no header", rows,
-      nodes));
+/// Blank lines are no rows, so where rows are missing, the first of them is the likely cause.
+void require_row_for_each_node(const TextFile& file, std::size_t rows, Index nodes, char separator,
+                               std::string_view remedy_for_blank) {
+  if (std::cmp_equal(rows, nodes)) return;
+  const std::string counts = fmt::format("has {} rows, and the graph has {} nodes", rows, nodes);
+  for (std::string_view rest = file.text(); std::cmp_less(rows, nodes) && !rest.empty();) {
+    const std::string_view line = take_line(rest);
+    if (!fields_of(line, separator).empty()) continue;
+    file.fail(line, fmt::format("is blank, so the file {}; {}", counts, remedy_for_blank));
+  }
+  file.fail_at_end(counts + "; give one row for each node, with no header");
+}
+
+/// Why `field` is no label or node id.
+const char* fault_of(std::string_view field) {
+  return to_real(field) ? "is out of range" : "is not a number, and the file takes no header";
 }
 
 /// The first line that is neither blank nor a comment.
@@ -82,7 +94,7 @@ void read_features(const fs::path& path, Index nodes, NodeData& data) {
         return row;
       },
       separator);
-  require_row_for_each_node(file, rows.size(), nodes);
+  require_row_for_each_node(file, rows.size(), nodes, separator, "give each node its features");
   data.width = static_cast<Index>(first.size());
   data.features.reserve(rows.size() * first.size());
   for (const auto& row : rows) data.features.insert(data.features.end(), row.begin(), row.end());
@@ -100,13 +112,13 @@ void read_labels(const fs::path& path, Index nodes, std::optional<Index> classes
     if (lower_case(fields[0]) == "nan") return Label{kNoLabel, fields[0]};
     const auto whole = to_whole(fields[0]);
     if (!whole || *whole >= static_cast<std::uint64_t>(limit)) {
-      file.fail(fields[0], fmt::format("label {} is out of range; use a whole number from 0 to {}, "
+      file.fail(fields[0], fmt::format("label {} {}; use a whole number from 0 to {}, "
                                        "or nan for a node with none",
-                                       in_quotes(fields[0]), limit - 1));
+                                       in_quotes(fields[0]), fault_of(fields[0]), limit - 1));
     }
     return Label{static_cast<Index>(*whole), fields[0]};
   });
-  require_row_for_each_node(file, labels.size(), nodes);
+  require_row_for_each_node(file, labels.size(), nodes, ',', "write nan for a node with no label");
   for (const Label& label : labels) data.labels.push_back(label.value);
 
   // No file declares the classes. A few may be unused, but a label far past the others is a slip.
@@ -148,8 +160,9 @@ std::vector<Index> read_split(const std::optional<fs::path>& path, const std::ve
     file.require_fields(fields, 1);
     const auto node = to_whole(fields[0]);
     if (!node || *node >= labels.size()) {
-      file.fail(fields[0], fmt::format("node id {} is out of range; the graph's are 0 to {}",
-                                       in_quotes(fields[0]), labels.size() - 1));
+      file.fail(fields[0],
+                fmt::format("node id {} {}; the graph's are 0 to {}", in_quotes(fields[0]),
+                            fault_of(fields[0]), labels.size() - 1));
     }
     if (labels[*node] == kNoLabel) {
       file.fail(fields[0], fmt::format("node {} has no label; label it or leave it out", *node));

@@ -67,10 +67,11 @@ bool fits_beyond_32_bits(const Strategy& strategy) {
   return is_of(strategy, {"spmm", "spmm-max", "sddmm", "gat", "expr"});
 }
 
-std::unique_ptr<Operation> fit_to(const Strategy& strategy, Index heads, BatteryCase& tried) {
+std::unique_ptr<Operation> fit_to(const Strategy& strategy, Index heads, BatteryCase& tried,
+                                  Parameters settings) {
   if (!applies(strategy, tried)) return nullptr;
-  std::unique_ptr<Operation> operation = make_operation(
-      strategy.op, has_heads(strategy) ? Parameters{{"heads", heads}} : Parameters{});
+  if (has_heads(strategy)) settings.set("heads", heads);
+  std::unique_ptr<Operation> operation = make_operation(strategy.op, std::move(settings));
   if (has_heads(strategy)) {
     tried.width = operation->fixed_width().value_or(round_up(tried.width, heads));
   }

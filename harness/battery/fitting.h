@@ -17,7 +17,8 @@ bool has_heads(const Strategy& strategy);
 bool fits_beyond_32_bits(const Strategy& strategy);
 
 /// The operation to try `tried` with, or null if the case means nothing for it. Widens the case to
-/// a multiple of `heads`, where the operation has them.
-std::unique_ptr<Operation> fit_to(const Strategy& strategy, Index heads, BatteryCase& tried);
+/// a multiple of `heads`, where the operation has them. `settings` are its other ones.
+std::unique_ptr<Operation> fit_to(const Strategy& strategy, Index heads, BatteryCase& tried,
+                                  Parameters settings = {});
 
 }  // namespace aggbench

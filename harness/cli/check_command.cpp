@@ -5,7 +5,6 @@
 #include "harness/battery/fitting.h"
 #include "harness/battery/trial.h"
 #include "harness/cli/commands.h"
-#include "harness/names.h"
 #include "harness/plugin/plugins.h"
 #include "harness/report/text_table.h"
 #include "harness/sweep/child_process.h"
@@ -18,12 +17,25 @@ namespace {
 
 constexpr std::size_t kMostFaultsShown = 10;
 
+/// A strategy's variant, and the settings of its operation if the user gave any.
+struct Subject {
+  Variant variant;
+  std::string settings;
+  Parameters op_parameters;
+
+  [[nodiscard]] std::string name() const {
+    return fmt::format("{}/{}{}{}", variant.strategy.op, variant.label, settings.empty() ? "" : "/",
+                       settings);
+  }
+};
+
 /// The worker's side. It announces each trial, so that its death has a culprit.
 class Examiner {
  public:
-  Examiner(const Variant& variant, const Executor& executor, ChildProcess::Send send)
-      : strategy_(variant.strategy),
-        settings_(variant.parameters),
+  Examiner(const Subject& subject, const Executor& executor, ChildProcess::Send send)
+      : strategy_(subject.variant.strategy),
+        settings_(subject.variant.parameters),
+        op_parameters_(subject.op_parameters),
         executor_(executor),
         send_(std::move(send)) {}
 
@@ -39,11 +51,12 @@ class Examiner {
         attempt({mixed, own, {{std::string(spec.name), value}}});
       }
     }
-    if (has_heads(strategy_)) {
+    if (has_heads(strategy_) && !op_parameters_.contains("heads")) {
       for (const Index heads : {2, 3, 8}) attempt({mixed, own}, heads);
     }
     if (is_quick) return;
 
+    send_({{"reached_large", true}});
     attempt_at_each_precision(hub_battery());
     if (fits_beyond_32_bits(strategy_) && (strategy_.on_gpu || host_has_room_beyond_32_bits())) {
       const bool is_spmm = strategy_.op == "spmm";
@@ -60,8 +73,9 @@ class Examiner {
     }
   }
 
-  TrialResult attempt(BatteryTrial trial, Index heads = 1) {
-    const std::unique_ptr<Operation> operation = fit_to(strategy_, heads, trial.tried);
+  TrialResult attempt(BatteryTrial trial, Index default_heads = 1) {
+    const Index heads = Parameters(op_parameters_).resolve("heads", default_heads);
+    const auto operation = fit_to(strategy_, heads, trial.tried, op_parameters_);
     if (!operation) return {};
     if (heads > 1) trial.tried.name += fmt::format(", {} heads", heads);
     send_({{"started", trial.name()}});
@@ -78,6 +92,7 @@ class Examiner {
 
   const Strategy& strategy_;
   Parameters settings_;
+  Parameters op_parameters_;
   Executor executor_;
   ChildProcess::Send send_;
 };
@@ -88,15 +103,15 @@ struct Tally {
   std::vector<std::string> faults;
 };
 
-Tally check_in_worker(const Variant& variant, const DeviceChoice& device,
+Tally check_in_worker(const Subject& subject, const DeviceChoice& device,
                       const CheckRequest& request) {
   ChildProcess worker([&](const ChildProcess::Send& send) {
     std::optional<Stream> stream;
-    if (variant.strategy.on_gpu) {
+    if (subject.variant.strategy.on_gpu) {
       AGGBENCH_CUDA(cudaSetDevice(device.gpu.value_or(0)));
       stream.emplace();
     }
-    Examiner(variant, stream ? stream->executor() : Executor::host(), send).run(request.quick);
+    Examiner(subject, stream ? stream->executor() : Executor::host(), send).run(request.quick);
     send({{"ended", true}});
   });
   Tally tally;
@@ -105,6 +120,8 @@ Tally check_in_worker(const Variant& variant, const DeviceChoice& device,
   while (const auto message = worker.receive(std::chrono::duration<double>(request.timeout_s))) {
     if (message->contains("ended")) {
       has_ended = true;
+    } else if (message->contains("reached_large")) {
+      fmt::print(stderr, "{}: on to the large cases, which --quick leaves out\n", subject.name());
     } else if (message->contains("started")) {
       running = message->at("started");
     } else if (const Json& fault = message->at("fault"); !fault.is_null()) {
@@ -122,10 +139,8 @@ Tally check_in_worker(const Variant& variant, const DeviceChoice& device,
 }
 
 /// Those that are named, and each plug-in that is not. With none, all of the device.
-std::vector<Variant> variants_of(const CheckRequest& request, const Plugins& plugins, bool on_gpu) {
-  const std::string own_op = plugins.loaded().empty() ? "spmm" : plugins.loaded().front().op;
-  const std::string op = request.op.empty() ? own_op : request.op;
-  find_named("operation", operation_types(), op);
+std::vector<Variant> variants_of(const CheckRequest& request, const std::string& op,
+                                 const Plugins& plugins, bool on_gpu) {
   std::vector<Variant> variants;
   for (const std::string& text : request.strategies) {
     const std::vector<Variant> parsed = parse_variants(text, plugins.table(), op);
@@ -145,9 +160,27 @@ std::vector<Variant> variants_of(const CheckRequest& request, const Plugins& plu
   return variants;
 }
 
-void print(const Variant& variant, const Tally& tally) {
-  fmt::print("{}/{}: {} passed, {} declined, {} failed\n", variant.strategy.op, variant.label,
-             tally.passed, tally.declined, tally.faults.size());
+/// Each variant, at each of the settings that --op sweeps.
+std::vector<Subject> subjects_of(const CheckRequest& request, const Plugins& plugins, bool on_gpu) {
+  const std::string own_op = plugins.loaded().empty() ? "spmm" : plugins.loaded().front().op;
+  const std::vector<OperationVariant> ops =
+      parse_operations(request.op.empty() ? own_op : request.op);
+  const bool has_settings = request.op.find(':') != std::string::npos;
+  std::vector<Subject> subjects;
+  for (const Variant& variant : variants_of(request, ops.front().name, plugins, on_gpu)) {
+    if (has_settings && variant.strategy.op == ops.front().name) {
+      for (const OperationVariant& op : ops)
+        subjects.push_back({variant, op.settings, op.parameters});
+    } else {
+      subjects.push_back({variant});
+    }
+  }
+  return subjects;
+}
+
+void print(const Subject& subject, const Tally& tally) {
+  fmt::print("{}: {} passed, {} declined, {} failed\n", subject.name(), tally.passed,
+             tally.declined, tally.faults.size());
   for (std::size_t i = 0; i < std::min(tally.faults.size(), kMostFaultsShown); ++i) {
     fmt::print("  {}\n", printable(tally.faults[i]));
   }
@@ -159,8 +192,9 @@ void print(const Variant& variant, const Tally& tally) {
 int check_command(const CheckRequest& request, std::span<const Strategy> table) {
   const DeviceChoice device = choose_device(request.device);
   const Plugins plugins(table, request.plugins);
-  const std::vector<Variant> variants = variants_of(request, plugins, device.gpu.has_value());
-  for (const Variant& variant : variants) {
+  const std::vector<Subject> subjects = subjects_of(request, plugins, device.gpu.has_value());
+  for (const Subject& subject : subjects) {
+    const Variant& variant = subject.variant;
     if (!has_battery(variant.strategy)) {
       throw InputError(fmt::format("{} has no battery; `aggbench run` verifies it on your graphs",
                                    variant.strategy.op));
@@ -174,11 +208,11 @@ int check_command(const CheckRequest& request, std::span<const Strategy> table) 
   const bool are_named = !request.strategies.empty() || !request.plugins.empty();
   bool has_faults = false;
   std::optional<std::string> untried;
-  for (const Variant& variant : variants) {
-    const Tally tally = check_in_worker(variant, device, request);
-    print(variant, tally);
+  for (const Subject& subject : subjects) {
+    const Tally tally = check_in_worker(subject, device, request);
+    print(subject, tally);
     has_faults |= !tally.faults.empty();
-    if (tally.passed == 0 && are_named) untried = variant.label;
+    if (tally.passed == 0 && are_named) untried = subject.variant.label;
   }
   if (has_faults) return kExitFailedCase;
   // A check that tried nothing must not pass.

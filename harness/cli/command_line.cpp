@@ -44,7 +44,7 @@ Examples:
 
 constexpr const char* kCheckExamples = R"(Examples:
   aggbench check --plugin libmine.so
-  aggbench check --op gat --strategy auto)";
+  aggbench check --op gat:heads=1,8 --strategy auto)";
 
 constexpr const char* kTrainExamples =
     R"(A folder in the OGB layout brings its features, labels and split. Any other graph gets generated ones.
@@ -232,7 +232,8 @@ CLI::App* add_check(CLI::App& app, CheckRequest& request) {
   add_plugins(check, request.plugins);
   add_axis(check, "--strategy", request.strategies,
            "NAME or NAME:KEY=VALUES (default: the plug-ins, or else all of the device)");
-  check.add_option("--op", request.op, "The operation (default: a plug-in's own, or spmm)");
+  check.add_option("--op", request.op,
+                   "NAME or NAME:KEY=VALUES (default: a plug-in's own, or spmm)");
   add_device(check, request.device);
   check.add_flag("--quick", request.quick, "Leave out the cases of a million edges or 8 GiB");
   check
@@ -384,7 +385,12 @@ int dispatch(const std::vector<std::string>& arguments, std::span<const Strategy
     return app.exit(error) == 0 ? kExitFine : kExitBadInput;
   }
   if (run->parsed()) {
-    std::ranges::copy(run->remaining(), std::back_inserter(run_request.google_benchmark_flags));
+    const std::vector<std::string> others = run->remaining();
+    if (!others.empty() && !others.front().starts_with('-')) {
+      throw InputError(
+          fmt::format("unknown argument '{}'; a graph goes after --graph", others.front()));
+    }
+    std::ranges::copy(others, std::back_inserter(run_request.google_benchmark_flags));
     return run_command(run_request, table);
   }
   if (check->parsed()) return check_command(check_request, table);

@@ -70,8 +70,7 @@ void add_plugins(Experiment& experiment, const Plugins& plugins) {
 
 /// The named suite, or an empty one for --graph alone, with the command line's axes in its place.
 Suite suite_of(const RunRequest& request, const Plugins& plugins, bool on_gpu) {
-  const std::vector<std::string> ops = request.axes.ops_or_default();
-  if (!request.axes.expressions.empty() && std::ranges::count(ops, "expr") == 0) {
+  if (request.axes.has_unused_programs()) {
     throw InputError("--expr gives programs to the operation expr; add that to --op");
   }
   Suite suite{.experiments = {Experiment{}}};

@@ -61,6 +61,9 @@ Experiment read_experiment(Json object) {
       values.push_back(value.is_string() ? value.get<std::string>() : value.dump());
     }
   }
+  if (experiment.has_unused_programs()) {
+    throw InputError(R"("expr" gives programs to the operation expr; add that to "ops")");
+  }
   return experiment;
 }
 
@@ -94,6 +97,10 @@ bool is_built_in_suite(std::string_view name) {
 std::vector<std::string> Experiment::ops_or_default() const {
   if (!ops.empty()) return ops;
   return {expressions.empty() ? "spmm" : "expr"};
+}
+
+bool Experiment::has_unused_programs() const {
+  return !expressions.empty() && std::ranges::count(ops_or_default(), "expr") == 0;
 }
 
 void Experiment::override_with(const Experiment& other) {

@@ -23,6 +23,9 @@ struct Experiment {
   /// `ops`, or else `expr` if there are programs, or else `spmm`.
   [[nodiscard]] std::vector<std::string> ops_or_default() const;
 
+  /// Whether it has programs, and operations that leave out `expr`.
+  [[nodiscard]] bool has_unused_programs() const;
+
   /// Replaces each axis that `other` sets.
   void override_with(const Experiment& other);
 };

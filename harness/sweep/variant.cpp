@@ -175,6 +175,7 @@ std::vector<OperationVariant> parse_operations(const std::string& text,
     OperationVariant& variant = variants.emplace_back();
     variant.name = type.name;
     variant.operation = type.make(parameters);
+    variant.parameters = parameters;
     for (const auto& [key, value] : parameters.values()) {
       variant.settings += fmt::format("{}{}={}", variant.settings.empty() ? "" : ",", key, value);
     }

@@ -22,6 +22,7 @@ struct OperationVariant {
   std::string name;
   std::string settings;  ///< All of them, defaults too, as in `heads=1`.
   std::unique_ptr<const Operation> operation;
+  Parameters parameters = {};  ///< What `settings` spells.
 };
 
 /// The strategies that `text` names, one for each operation that has one. Throws InputError if

@@ -56,8 +56,9 @@ bool has_enough_samples(std::vector<double> samples, double elapsed_ms, double m
 }
 
 double median_of(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+  const auto upper = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, upper);
+  return values.size() % 2 == 1 ? *upper : (*std::max_element(values.begin(), upper) + *upper) / 2;
 }
 
 Timing time_work(Sampler& sampler, const Work& work, Cache cache, const TimingOptions& options) {

@@ -194,6 +194,7 @@ def test_a_job_that_slurm_refuses_ends_the_sweep(slurm):
         ([], "each worker needs a GPU"),
         (["--require-speedup=2"], "each graph alone"),
         (["--program", "absent"], "no program absent"),
+        (["--device=cpu", "--widht=8"], "unknown argument '--widht=8'"),
     ],
 )
 def test_bad_usage_is_refused_before_any_work(cluster, arguments, cause):
@@ -201,4 +202,5 @@ def test_bad_usage_is_refused_before_any_work(cluster, arguments, cause):
 
     assert done.returncode == 2
     assert cause in done.stderr
+    assert "Traceback" not in done.stderr
     assert not list(cluster.folder.glob("report*"))

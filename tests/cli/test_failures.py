@@ -33,6 +33,7 @@ RECTANGULAR = "%%MatrixMarket matrix coordinate pattern general\n2 3 1\n1 3\n"
         (["--graph", "/dev/null"], "/dev/null", "save it to a file"),
         (["--resume"], "--resume", "--out"),
         (["--fast"], "--fast", "--help"),
+        (["--symmetrize", "edges.csv"], "edges.csv", "--graph"),
     ],
 )
 def test_bad_input_is_refused_before_any_timing(aggbench, arguments, named, remedy):
@@ -55,6 +56,7 @@ def test_bad_input_is_refused_before_any_timing(aggbench, arguments, named, reme
         ('{"strategies": ["packed-rows:lanes=5"]}', "lanes=5", "8, 16, 32"),
         ('{"symmetrize": "yes"}', "symmetrize", "boolean"),
         ('{"widths": {"from": 4}}', "widths", "a list"),
+        ('{"ops": ["spmm"], "expr": ["gcn"]}', '"expr"', 'add that to "ops"'),
         ('{"experiments": [4]}', "number", '{"graphs"'),
     ],
 )

@@ -141,6 +141,8 @@ def test_check_passes_a_sound_plugin_and_counts_what_it_declines(aggbench):
         ("crashes-on-no-edges", "no edges, fp32: crashed"),
         ("can-scale", "mixed graph, fp32, scale=2: in run 1, Y"),
         ("varies", "mixed graph, fp32: it is declared repeatable"),
+        ("writes-to-x", "mixed graph, fp32: it writes to its input"),
+        ("writes-to-a", "mixed graph, fp32: it writes to the matrix"),
     ],
 )
 def test_check_finds_what_an_ordinary_run_does_not(aggbench, flaw, fault):
@@ -157,11 +159,21 @@ def test_check_takes_built_in_strategies_of_other_operations(aggbench):
     assert passed > 30
 
 
+def test_check_sweeps_the_settings_of_an_operation(aggbench):
+    aggbench.environment["PLUGIN_OP"] = "edge-softmax"
+    aggbench.environment["FLAW"] = "fails-at-5-heads"
+    result = aggbench("check", "--plugin", HOST, "--op", "edge-softmax:heads=4,5", "--quick")
+    lines = result.stdout.splitlines()
+    assert re.fullmatch(r"edge-softmax/host/heads=4: 0 passed, \d+ declined, 0 failed", lines[0])
+    assert lines[1] == "edge-softmax/host/heads=5: 0 passed, 0 declined, 1 failed"
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["--plugin", EXAMPLE], "mine needs a GPU"),
         (["--op", "gat", "--strategy", "packed-rows"], "no strategy of --op gat"),
+        (["--op", "gat:heads=9"], "heads"),
         (["--op", "gemm"], "operation 'gemm'"),
     ],
 )

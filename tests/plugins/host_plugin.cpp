@@ -23,10 +23,12 @@ struct State {
 int plan(const AggbenchProblem* problem, void** state, AggbenchStream /*stream*/) {
   if (has_flaw("declines-odd-widths") && problem->width % 2 == 1) return AGGBENCH_UNSUPPORTED;
   if (has_flaw("declines-all")) return AGGBENCH_UNSUPPORTED;
+  if (has_flaw("fails-at-5-heads")) return problem->heads == 5 ? 7 : AGGBENCH_UNSUPPORTED;
   if (has_flaw("fails-to-plan")) return 7;
   const size_t count = has_flaw("runs-out") ? size_t{1} << 58 : problem->nnz + 1;
   auto* values = static_cast<float*>(problem->allocate(problem, count * sizeof(float)));
   if (values == nullptr) return 1;
+  if (has_flaw("writes-to-a") && problem->nnz > 0) const_cast<float*>(problem->values)[0] += 1;
   std::copy_n(problem->values, problem->nnz, values);
   *state = new State{values};
   return AGGBENCH_OK;
@@ -54,6 +56,7 @@ int run(const AggbenchProblem* problem, void* state, const void* const* inputs,
       y[row * width + feature] = static_cast<float>(scale * drift * sum);
     }
   }
+  if (has_flaw("writes-to-x") && problem->cols > 0) const_cast<float*>(x)[0] += 1;
   return AGGBENCH_OK;
 }
 

@@ -41,7 +41,8 @@ def local_client(on_cpu: bool, worker_count: int | None) -> Iterator[Client]:
     # Whoever can reach an open scheduler can run any command as its owner.
     security = Security.temporary()
     network = {"host": LOOPBACK, "protocol": "tls", "security": security, **NO_DASHBOARD}
-    worker = {"nthreads": 1, "resources": ONE_GPU, "silence_logs": logging.ERROR, **network}
+    # A worker would log a task's error with a traceback, above the message that we make of it.
+    worker = {"nthreads": 1, "resources": ONE_GPU, "silence_logs": logging.CRITICAL, **network}
     workers = {
         number: {"cls": Nanny, "options": {"env": {"CUDA_VISIBLE_DEVICES": gpu}, **worker}}
         for number, gpu in enumerate(gpus[:worker_count])
