@@ -101,6 +101,12 @@ def test_files_as_spreadsheets_save_them_give_the_same_losses(aggbench, dataset)
         ("raw/node-label.csv", with_line(5, -1), "line 5: label '-1' is out of range"),
         ("raw/node-label.csv", with_line(5, 0.5), "line 5: label '0.5' is out of range"),
         ("raw/node-label.csv", with_line(7, 99), "line 7: label 99 is out of range"),
+        ("raw/node-label.csv", lambda text: "y\n" + text, "line 1: label 'y' is not a number"),
+        ("split/first/test.csv", with_line(1, "id"), "line 1: node id 'id' is not a number"),
+        ("raw/node-label.csv", with_line(7, ""), "line 7: is blank"),
+        ("raw/node-label.csv", with_line(7, '""'), "line 7: is blank"),
+        ("raw/node-label.csv", with_line(NODES, ""), "line 40: is blank"),
+        ("raw/node-feat.csv", with_line(4, ",,"), "line 4: is blank"),
         ("raw/node-label.csv", lambda text: text + "1\n", "line 41: has 41 rows"),
         ("raw/node-feat.csv", lambda text: lines(text.split()[1:]), "line 39: has 39 rows"),
         ("raw/node-feat.csv", with_line(4, "1,2"), "line 4: expected 3 fields"),
@@ -133,6 +139,15 @@ def test_one_of_several_splits_must_be_chosen(aggbench, dataset):
     assert "holds the splits first, second" in train(aggbench).stderr
     assert train(aggbench, "--split", "second").returncode == 0
     assert aggbench.report()["training"]["train_nodes"] == 2
+
+
+def test_the_report_may_not_displace_a_table_of_the_dataset(aggbench, dataset):
+    refused = aggbench("train", "rings/", "--out", "rings/raw/node-feat.csv")
+
+    assert refused.returncode == 2
+    assert "is a file of the dataset" in refused.stderr
+    for _ in range(2):
+        assert aggbench("train", "rings", "--epochs", 1, "--out", "rings/a.json").returncode == 0
 
 
 def test_a_loss_that_turns_nan_stops_the_run(aggbench, dataset):
@@ -184,7 +199,8 @@ def test_run_verifies_steps_and_inference_with_each_models_own_weights(aggbench)
 def test_pytorch_geometric_repeats_a_training_report(aggbench, dataset):
     train(aggbench, "--model", "gat", "--symmetrize")
     script = Path(__file__).parents[2] / "baselines/pyg_training.py"
-    arguments = ["report.json", "--modes", "edge-index", "csr", "--out", "pyg.json"]
+    modes = ["edge-index", "csr-cuda-graph", "csr"]
+    arguments = ["report.json", "--modes", *modes, "--out", "pyg.json"]
 
     subprocess.run(
         [sys.executable, script, *arguments],
@@ -193,7 +209,10 @@ def test_pytorch_geometric_repeats_a_training_report(aggbench, dataset):
         check=True,
     )
 
-    assert aggbench.report("pyg.json")["test_accuracy"] == 1
+    theirs = aggbench.report("pyg.json")
+    assert theirs["test_accuracy"] == 1
+    assert [case["status"] for case in theirs["benchmarks"]] == ["ok", "unsupported", "ok"]
+    assert "CUDA graph" in theirs["benchmarks"][1]["reason"]
     assert aggbench("merge", "report.json", "pyg.json", "--out", "both.json").returncode == 0
     timed = [case for case in aggbench.report("both.json")["benchmarks"] if "real_time" in case]
     assert {case["strategy"] for case in timed} == {"auto", "pyg-edge-index", "pyg-csr"}
