@@ -11,8 +11,11 @@ constexpr int kThreads = 512;
 constexpr int kLanes = 32;
 constexpr int kLeastWordsOfThread = 8;
 
+/// It mixes only once, so that the kernel keeps up with memory. Multiples of the golden ratio by
+/// less than 2^31 lie more than 2^32 apart, so no change of an id or a value imitates a move.
 AGGBENCH_HD std::uint64_t hash_of(std::uint64_t word, std::uint64_t position, std::uint64_t salt) {
-  return mix_bits(word ^ random_bits(salt, position));
+  constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+  return mix_bits(word + position * kGoldenRatio + random_bits(salt, 0));
 }
 
 template <class Word>

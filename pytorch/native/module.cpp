@@ -7,6 +7,7 @@
 #include <nanobind/stl/shared_ptr.h>
 
 #include "kernels/core/errors.h"
+#include "kernels/models/row_ops.h"
 #include "pytorch/native/planned_matrix.h"
 
 namespace aggbench::python {
@@ -31,6 +32,10 @@ template <class Array>
 Place place_of(const Array& tensor) {
   if (tensor.device_type() == nb::device::cpu::value) return std::nullopt;
   return tensor.device_id();
+}
+
+Executor executor_at(Place place, std::uintptr_t stream) {
+  return place ? Executor::device(stream_at(stream)) : Executor::host();
 }
 
 template <class Array>
@@ -103,11 +108,36 @@ void attend_backward(PlannedMatrix& matrix, const Attention& attention, const Fl
   });
 }
 
+Rows with_heads_joined(const Floats& x) {
+  return {x.data(), extent(x, 0), extent(x, 1) * extent(x, 2)};
+}
+
+void score(std::uintptr_t stream, const Floats& x, const Floats& vectors,
+           const Floats& source_scores, const Floats& target_scores) {
+  const DeviceScope scope(place_of(x));
+  compute_scores(executor_at(place_of(x), stream),
+                 {.heads = extent(x, 1),
+                  .vectors = vectors.data(),
+                  .of_sources = source_scores.data(),
+                  .of_targets = target_scores.data()},
+                 with_heads_joined(x));
+}
+
+void score_backward(std::uintptr_t stream, const Floats& x, const Floats& vectors,
+                    const Floats& x_gradient, const Floats& source_gradient,
+                    const Floats& target_gradient, const Floats& vector_parts) {
+  const DeviceScope scope(place_of(x));
+  reverse_scores(executor_at(place_of(x), stream),
+                 {.heads = extent(x, 1), .vectors = vectors.data()}, with_heads_joined(x),
+                 {x_gradient.data(), source_gradient.data(), target_gradient.data()},
+                 vector_parts.data());
+}
+
 void fingerprint(const Tensor& words, std::uint64_t salt, const Tensor& sum,
                  std::uintptr_t stream) {
   const Place place = place_of(words);
   const DeviceScope scope(place);
-  const Executor executor = place ? Executor::device(stream_at(stream)) : Executor::host();
+  const Executor executor = executor_at(place, stream);
   const auto add = [&]<class Word>(Word) {
     add_fingerprint(executor, static_cast<const Word*>(words.data()),
                     static_cast<std::int64_t>(words.size()), salt,
@@ -151,6 +181,9 @@ void define(nb::module_& module) {
       .def("attend_backward", attend_backward, unlocked);
   module.def("make_matrix", make_matrix, unlocked);
   module.def("add_fingerprint", fingerprint, unlocked);
+  module.def("column_parts", column_parts);
+  module.def("compute_scores", score, unlocked);
+  module.def("reverse_scores", score_backward, unlocked);
 }
 
 }  // namespace

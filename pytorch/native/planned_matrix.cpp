@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/attention/online_gat.h"
+#include "kernels/core/capture.h"
 #include "kernels/core/errors.h"
 #include "kernels/cpu/cpu_attention.h"
 #include "kernels/cpu/cpu_spmm.h"

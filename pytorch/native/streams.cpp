@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "kernels/core/capture.h"
 #include "kernels/core/errors.h"
 
 namespace aggbench::python {
@@ -19,14 +20,6 @@ DeviceScope::DeviceScope(Place place) noexcept {
 
 DeviceScope::~DeviceScope() {
   if (outer_) cudaSetDevice(*outer_);
-}
-
-bool is_capturing(cudaStream_t stream) {
-  // The default stream cannot be captured, and to ask while another one is can be an error.
-  if (stream == nullptr) return false;
-  cudaStreamCaptureStatus status{};
-  AGGBENCH_CUDA(cudaStreamIsCapturing(stream, &status));
-  return status != cudaStreamCaptureStatusNone;
 }
 
 Executor planning_executor(Place place) {

@@ -38,8 +38,6 @@ class BesideCapture {
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 
-bool is_capturing(cudaStream_t stream);
-
 /// Where plans are made and their memory is allocated. On a GPU, which must be the current one, it
 /// is a stream that is never captured or destroyed, as a caller's may be.
 Executor planning_executor(Place place);

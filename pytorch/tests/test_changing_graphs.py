@@ -33,6 +33,7 @@ def test_changes_that_pytorch_does_and_does_not_count(device, name):
         lambda: None,
         lambda: index[0, :100].fill_(7),
         lambda: index.data[1, -1:].fill_(NODES - 1),
+        lambda: index.data[0].copy_(index[0].roll(1)),
         lambda: torch.from_dlpack(index).copy_(index.flip(0)),
         lambda: setattr(index, "data", random_edges(device, 300)),
     ):
@@ -75,8 +76,10 @@ def test_a_cached_layer_follows_its_graph_too(device):
         assert_same_results(ours, theirs, x, random_edges(device))
 
 
-def test_inference_mode_and_then_training(device):
+@pytest.mark.parametrize("cached", [False, True])
+def test_inference_mode_and_then_training(device, cached):
     ours, theirs = twins("GCNConv", device, 6, 4)
+    ours.cached = cached
     x, index = torch.randn(NODES, 6, device=device), random_edges(device)
     with torch.inference_mode():
         uncounted = index.clone()

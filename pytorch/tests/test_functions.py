@@ -6,6 +6,7 @@ import threading
 
 import pytest
 import torch
+from torch.autograd import forward_ad
 
 from aggbench_torch import gat, plan, spmm
 from conftest import needs_gpu
@@ -82,6 +83,24 @@ def test_spmm_has_a_second_derivative(device):
     assert_near(second(spmm(graph, x)), second(dense(index) @ x))
 
 
+def test_gat_refuses_a_second_derivative(device):
+    x = torch.randn(NODES, 1, 4, device=device, requires_grad=True)
+    y = gat(plan(random_edges(device), size=NODES), x, x[:, :, 0], x[:, :, 1])
+    with pytest.raises(NotImplementedError, match="no second derivative"):
+        torch.autograd.grad(y.sum(), x, create_graph=True)
+
+
+@pytest.mark.parametrize(
+    "function", [spmm, lambda graph, x: gat(graph, x.unsqueeze(1), x, x)], ids=["spmm", "gat"]
+)
+def test_what_would_miss_the_kernel_is_refused(function):
+    graph, x = plan(random_edges("cpu"), size=NODES), torch.randn(NODES, 1)
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
+        function(graph, forward_ad.make_dual(x, x))
+    with pytest.raises(NotImplementedError, match=r"torch\.jit\.trace"):
+        torch.jit.trace(lambda x: function(graph, x), x, check_trace=False)
+
+
 def test_packed_features_are_not_copied(device):
     graph, x = plan(random_edges(device), size=NODES), torch.randn(NODES, 8, 4, device=device)
     scores = x[:, :, 0].contiguous()
@@ -142,6 +161,12 @@ def test_the_size_defaults_to_the_largest_index():
 EDGE = torch.tensor([[0], [2]])
 
 
+def test_the_size_may_be_any_kind_of_integer():
+    for count in (EDGE.max() + 2, EDGE.numpy().max() + 2):
+        assert repr(plan(EDGE, size=count)) == repr(plan(EDGE, size=[count, 4]))
+        assert plan(EDGE, size=count).targets == 4
+
+
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
@@ -153,6 +178,8 @@ EDGE = torch.tensor([[0], [2]])
         (lambda: plan(EDGE - 1), IndexError, "source index -1"),
         (lambda: plan(EDGE << 40), ValueError, "2,199,023,255,553 nodes"),
         (lambda: plan(EDGE, torch.ones(2)), ValueError, r"edge_weight has the shape \(2,\)"),
+        (lambda: plan(EDGE, 3), TypeError, "edge_weight is a int"),
+        (lambda: spmm(plan(EDGE), torch.ones(3, 1).numpy()), TypeError, "x is a ndarray"),
         (lambda: plan(EDGE, weights="max"), ValueError, "weights is 'max'"),
         (lambda: plan(EDGE, torch.ones(1), weights="gcn"), ValueError, "no edge_weight"),
         (lambda: plan(EDGE, size=(1, 3), weights="gcn"), ValueError, "square"),

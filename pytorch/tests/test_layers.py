@@ -33,6 +33,7 @@ GCN_OPTIONS = [
 GAT_OPTIONS = [
     {},
     {"heads": 8},
+    {"concat": False},
     {"heads": 3, "concat": False, "negative_slope": 0.0},
     {"heads": 11, "residual": True, "bias": False},
     {"heads": 2, "add_self_loops": False},
@@ -96,6 +97,27 @@ def test_gat_on_a_bipartite_graph(device, targets, in_channels, has_target_featu
     assert_same_results(*layers, x, random_edges(device, targets=targets), size=(NODES, targets))
 
 
+@pytest.mark.parametrize("trained", ["att_src", "att_dst", "lin.weight"])
+def test_gat_with_one_parameter_left_to_train(device, trained):
+    inputs = torch.randn(NODES, 12, device=device), random_edges(device)
+    layers = twins("GATConv", device, 12, 4, heads=2)
+    for layer in layers:
+        layer.requires_grad_(False).get_parameter(trained).requires_grad_()
+        for _ in range(2):
+            layer(*inputs).sin().sum().backward()
+    assert_near(*(layer.get_parameter(trained).grad for layer in layers))
+
+
+def test_gat_names_a_vector_or_a_plan_that_does_not_fit(device):
+    ours, _ = twins("GATConv", device, 6, 4, heads=2, add_self_loops=False)
+    x, index = torch.randn(NODES, 6, device=device), random_edges(device)
+    with pytest.raises(ValueError, match=r"200 rows for a graph of size \(150, 200\)"):
+        ours(x, plan(index, size=(NODES, 200)))
+    ours.att_dst.data = ours.att_dst.data[:, :1]
+    with pytest.raises(ValueError, match=r"att_dst has the shape \(1, 1, 4\)"):
+        ours(x, index)
+
+
 def test_gat_drops_weights_only_in_training_and_keeps_their_mean(device):
     ours, theirs = twins("GATConv", device, 12, 4, heads=2, dropout=0.4)
     x, index = torch.randn(NODES, 12, device=device), random_edges(device)
@@ -108,11 +130,12 @@ def test_gat_drops_weights_only_in_training_and_keeps_their_mean(device):
 
 
 @both_layers
-def test_a_layer_has_the_same_arguments_and_initial_weights(name):
+@pytest.mark.parametrize("channels", [4, 8])
+def test_a_layer_has_the_same_arguments_and_initial_weights(name, channels):
     layers = []
     for module in (aggbench_torch.nn, torch_geometric.nn):
         torch.manual_seed(1)
-        layers.append(getattr(module, name)(-1, 4))
+        layers.append(getattr(module, name)(-1, channels))
         layers[-1](torch.ones(NODES, 6), no_edges("cpu"))
     ours, theirs = layers
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
@@ -192,6 +215,21 @@ def test_what_cannot_be_honoured_raises(name, options, call, message):
     ours, _ = twins(name, "cpu", 6, 4, **options)
     with pytest.raises(NotImplementedError, match=message):
         ours(torch.ones(NODES, 6), no_edges("cpu"), **call)
+
+
+@both_layers
+def test_a_subclass_runs_unless_it_changes_a_step_of_the_kernel(name):
+    class Renamed(getattr(aggbench_torch.nn, name)):
+        pass
+
+    class Rectified(Renamed):
+        def update(self, inputs):
+            return inputs.relu()
+
+    inputs = torch.ones(NODES, 6), no_edges("cpu")
+    assert Renamed(6, 4)(*inputs).shape == (NODES, 4)
+    with pytest.raises(NotImplementedError, match=r"its own update\(\)"):
+        Rectified(6, 4)(*inputs)
 
 
 @both_layers

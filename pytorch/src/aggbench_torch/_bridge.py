@@ -8,6 +8,7 @@ from typing import ParamSpec, TypeVar
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 from torch.compiler import is_compiling
 
 from aggbench_torch._native import Matrix
@@ -30,6 +31,13 @@ def packed(tensor: Tensor) -> Tensor:
 def current_stream(tensor: Tensor) -> int:
     # torch.cuda.current_stream builds an object, which would be a quarter of a call's overhead.
     return torch._C._cuda_getCurrentRawStream(tensor.get_device()) if tensor.is_cuda else 0
+
+
+def is_differentiated(tensor: Tensor) -> bool:
+    """In forward mode too, which autograd then refuses: a bare kernel would drop the tangent."""
+    if tensor.requires_grad and torch.is_grad_enabled():
+        return True
+    return forward_ad.unpack_dual(tensor).tangent is not None
 
 
 def with_room(call: Callable[[], R]) -> R:
@@ -80,8 +88,14 @@ def opaque(outputs_like: Callable[..., R]) -> Callable[[Callable[P, R]], Callabl
         operator.register_fake(outputs_like)
 
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
-            chosen: Callable[P, R] = operator if is_compiling() else function
-            return chosen(*args, **kwargs)
+            if is_compiling():
+                result: R = operator(*args, **kwargs)
+                return result
+            if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
+                raise NotImplementedError(
+                    "torch.jit.trace cannot record aggbench's kernels; use torch.compile"
+                )
+            return function(*args, **kwargs)
 
         return call
 

@@ -48,6 +48,8 @@ def check_graph(graph: Tensor, edge_weight: Tensor | None) -> None:
         raise ValueError(f"edge_index has the shape {tuple(graph.shape)}; use (2, edges)")
     if edge_weight is None:
         return
+    if not isinstance(edge_weight, Tensor):
+        raise TypeError(f"edge_weight is a {type(edge_weight).__name__}; give a tensor")
     if edge_weight.device != graph.device:
         raise ValueError(
             f"edge_weight is on the device {edge_weight.device}, and edge_index on {graph.device}"

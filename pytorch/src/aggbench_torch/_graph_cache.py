@@ -29,14 +29,15 @@ class _Entry:
     is_searched: bool
     uses_by_layer: Counter[int] = field(default_factory=Counter)
     edge_weight: Tensor | None = None
-    versions: tuple[int, ...] = ()
+    versions: list[int | None] = field(default_factory=list)
 
 
 _entries: dict[object, _Entry] = {}  # The most recently used is last.
 
 
-def _versions(*tensors: Tensor | None) -> tuple[int, ...]:
-    return tuple(each._version for each in tensors if each is not None and not each.is_inference())
+def _versions(*tensors: Tensor | None) -> list[int | None]:
+    """None for a tensor of inference mode, which counts no change."""
+    return [None if each.is_inference() else each._version for each in tensors if each is not None]
 
 
 def _arrays_of(graph: Tensor, edge_weight: Tensor | None) -> list[Tensor]:
@@ -103,7 +104,7 @@ def find_matrix(
         reference = weakref.ref(graph, partial(_entries.pop, key))
         return _Entry(reference, fingerprint, matrix, is_searched)
 
-    if entry is None or not (is_static and seems_same):
+    if entry is None or not (is_static and seems_same) or None in versions:
         _edges.check_graph(graph, edge_weight)
         fingerprint = int(_fingerprint(graph, edge_weight))
         if entry is None or entry.fingerprint != fingerprint:

@@ -57,3 +57,17 @@ def make_matrix(
     /,
 ) -> Matrix: ...
 def add_fingerprint(words: _Capsule, salt: int, total: _Capsule, stream: int, /) -> None: ...
+def column_parts(rows: int, /) -> int: ...
+def compute_scores(
+    stream: int, x: _Capsule, vectors: _Capsule, source_scores: _Capsule, target_scores: _Capsule, /
+) -> None: ...
+def reverse_scores(
+    stream: int,
+    x: _Capsule,
+    vectors: _Capsule,
+    x_gradient: _Capsule,
+    source_gradient: _Capsule,
+    target_gradient: _Capsule,
+    vector_parts: _Capsule,
+    /,
+) -> None: ...

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from aggbench_torch import _edges
 from aggbench_torch._graph_cache import find_matrix
-from aggbench_torch.attention import gat
+from aggbench_torch.attention import gat, gat_with_vectors
 from aggbench_torch.plans import Plan
 from aggbench_torch.products import spmm
 
@@ -19,6 +19,10 @@ _PLAN_WEIGHTS = {
     "weighted": ("edge", "sum", "mean", "gcn"),
     "pattern": ("edge", "sum", "mean", "gcn"),
 }
+
+
+# What a subclass overrides to change the layer, and the kernels stand in for.
+_STEPS = ("message", "aggregate", "message_and_aggregate", "update", "edge_update")
 
 
 def _refuse(layer: object, what: str) -> NotImplementedError:
@@ -41,6 +45,11 @@ def _plan_for(
         raise _refuse(layer, f"aggr={layer.aggr!r}")
     if layer.explain:
         raise _refuse(layer, "explanations")
+    original = GCNConv if isinstance(layer, GCNConv) else GATConv
+    if type(layer) is not original:
+        for step in _STEPS:
+            if getattr(type(layer), step) is not getattr(original, step):
+                raise _refuse(layer, f"a subclass with its own {step}()")
     is_reversed = layer.flow == "target_to_source"
 
     if isinstance(graph, Plan):
@@ -79,10 +88,9 @@ class GCNConv(torch_geometric.nn.GCNConv):  # type: ignore[misc]
         if x.dim() < 2:
             raise ValueError(f"x has the shape {tuple(x.shape)}; use (nodes, features)")
         nodes = x.shape[self.node_dim]
-        # A (X W) = (A X) W, so the narrower of the two goes through the graph.
-        aggregates_first = x.shape[-1] < self.out_channels and x.layout == torch.strided
-        if not aggregates_first:
-            x = self.lin(x)
+        if self.lin.in_channels <= 0:
+            self.lin(x)  # A lazy weight is made by its first call.
+        # It may wait for the GPU, so it comes first: the GEMM then runs while the host catches up.
         graph = _plan_for(
             self,
             edge_index,
@@ -92,7 +100,11 @@ class GCNConv(torch_geometric.nn.GCNConv):  # type: ignore[misc]
             self.lin.weight,
             self.cached,
         )
-        out: Tensor = self.lin(self._spmm(graph, x)) if aggregates_first else self._spmm(graph, x)
+        # A (X W) = (A X) W, so the narrower of the two goes through the graph.
+        if x.shape[-1] < self.out_channels and x.layout == torch.strided:
+            out: Tensor = self.lin(self._spmm(graph, x))
+        else:
+            out = self._spmm(graph, self.lin(x))
         return out if self.bias is None else out + self.bias
 
     def _recipe(self) -> str:
@@ -107,18 +119,6 @@ class GCNConv(torch_geometric.nn.GCNConv):  # type: ignore[misc]
             return spmm(graph, x)
         by_node = x.movedim(self.node_dim, 0)
         return spmm(graph, by_node.flatten(1)).view(by_node.shape).movedim(0, self.node_dim)
-
-
-def _scores(x: Tensor, vectors: Tensor) -> Tensor:
-    """The dot products of x (nodes, heads, channels) with vectors (k, heads, channels), in fp32.
-
-    As one matrix product they read x once, where elementwise ones would write k copies of it.
-    """
-    heads = x.shape[1]
-    own_head = torch.eye(heads, dtype=torch.float32, device=x.device).unsqueeze(2)
-    blocks = (vectors.float().unsqueeze(1) * own_head).flatten(2).flatten(0, 1)
-    with torch.autocast(x.device.type, enabled=False):
-        return torch.nn.functional.linear(x.flatten(1), blocks)
 
 
 class GATConv(torch_geometric.nn.GATConv):  # type: ignore[misc]
@@ -142,42 +142,41 @@ class GATConv(torch_geometric.nn.GATConv):  # type: ignore[misc]
         if self.flow == "target_to_source" and x_dst is not x_src:
             raise _refuse(self, "flow='target_to_source' on a bipartite graph")
 
-        features, source_scores, target_scores = self._project(x_src, x_dst)
-        if target_scores is None:
-            targets = _targets_of(edge_index, size, x_src.shape[0])
-            target_scores = source_scores.new_zeros((targets, self.heads))
-        counts = (features.shape[0], target_scores.shape[0])
+        sources = x_src.shape[0]
+        targets = _targets_of(edge_index, size, sources) if x_dst is None else x_dst.shape[0]
+        counts = (sources, targets)
         if size is not None and tuple(size) != counts:
             raise ValueError(f"size is {tuple(size)}, and the features are for {counts} nodes")
         recipe = "looped pattern" if self.add_self_loops else "pattern"
+        # Before the GEMM, as in GCNConv, since it may wait for the GPU.
         graph = _plan_for(self, edge_index, None, counts, recipe, self.att_src)
+        features = self._project(x_src, self.lin_src)
         dropout = self.dropout if self.training else 0.0
-        out = gat(graph, features, source_scores, target_scores, self.negative_slope, dropout)
+        if x_dst is x_src and self.lin is not None:
+            out = gat_with_vectors(
+                graph, features, self.att_src, self.att_dst, self.negative_slope, dropout
+            )
+        else:
+            source_scores = (features * self.att_src).sum(-1)
+            if x_dst is None:
+                target_scores = features.new_zeros((targets, self.heads))
+            else:
+                target_scores = (self._project(x_dst, self.lin_dst) * self.att_dst).sum(-1)
+            out = gat(graph, features, source_scores, target_scores, self.negative_slope, dropout)
 
-        out = (out.flatten(1) if self.concat else out.mean(dim=1)).to(self.att_src.dtype)
+        out = out.flatten(1) if self.concat or self.heads == 1 else out.mean(dim=1)
+        out = out.to(self.att_src.dtype)
         if self.res is not None and x_dst is not None:
             out = out + self.res(x_dst)
         # The kernel's result is kept for the backward pass, and callers may write to this one.
         return out.clone() if self.bias is None else out + self.bias
 
-    def _project(self, x_src: Tensor, x_dst: Tensor | None) -> tuple[Tensor, Tensor, Tensor | None]:
-        """What the sources send, their scores and the targets' scores."""
-
-        def by_head(own_linear: torch.nn.Module, x: Tensor) -> Tensor:
-            projected: Tensor = (self.lin or own_linear)(x)
-            if projected.dtype == torch.float64:
-                raise TypeError("x has the dtype torch.float64; use float32, float16 or bfloat16")
-            return projected.float().view(-1, self.heads, self.out_channels)
-
-        features = by_head(self.lin_src, x_src)
-        if x_dst is None:
-            return features, _scores(features, self.att_src), None
-        if x_dst is x_src and self.lin is not None:
-            both = _scores(features, torch.cat([self.att_src, self.att_dst]))
-            source_scores, target_scores = both.chunk(2, dim=1)
-            return features, source_scores.contiguous(), target_scores.contiguous()
-        targets = by_head(self.lin_dst, x_dst)
-        return features, _scores(features, self.att_src), _scores(targets, self.att_dst)
+    def _project(self, x: Tensor, own_linear: torch.nn.Module) -> Tensor:
+        """nodes x heads x channels, in fp32."""
+        projected: Tensor = (self.lin or own_linear)(x)
+        if projected.dtype == torch.float64:
+            raise TypeError("x has the dtype torch.float64; use float32, float16 or bfloat16")
+        return projected.float().view(-1, self.heads, self.out_channels)
 
 
 def _targets_of(graph: Tensor | Plan, size: tuple[int, int] | None, sources: int) -> int:

@@ -1,6 +1,8 @@
 """A graph that is ready for the kernels."""
 
-from typing import NoReturn
+import operator
+from collections.abc import Sequence
+from typing import NoReturn, SupportsIndex
 
 import torch
 from torch import Tensor
@@ -35,6 +37,8 @@ class Plan:
 
     def check(self, name: str, tensor: Tensor, dims: int, rows: int) -> None:
         """Raises unless the kernels can take `tensor`, which has a row for each of some nodes."""
+        if not isinstance(tensor, Tensor):
+            raise TypeError(f"{name} is a {type(tensor).__name__}; give a tensor")
         if tensor.dtype not in _DTYPES:
             raise TypeError(
                 f"{name} has the dtype {tensor.dtype}; use float32, float16 or bfloat16"
@@ -60,12 +64,17 @@ def check_is_plan(graph: object) -> None:
         raise TypeError(f"the graph is a {type(graph).__name__}; pass it through plan() first")
 
 
+def _both_counts(size: SupportsIndex | Sequence[SupportsIndex]) -> tuple[int, int]:
+    sources, targets = size if isinstance(size, Sequence) else (size, size)
+    return operator.index(sources), operator.index(targets)
+
+
 @torch.compiler.disable  # type: ignore[untyped-decorator]
 def plan(
     graph: Tensor,
     edge_weight: Tensor | None = None,
     *,
-    size: int | tuple[int, int] | None = None,
+    size: SupportsIndex | Sequence[SupportsIndex] | None = None,
     weights: str = "edge",
     once: bool = False,
 ) -> Plan:
@@ -88,6 +97,6 @@ def plan(
     graph = _edges.plain_graph(graph)
     _edges.check_graph(graph, edge_weight)
     _edges.check_constant(graph, edge_weight)
-    edges = _edges.read_edges(graph, edge_weight, (size, size) if isinstance(size, int) else size)
+    edges = _edges.read_edges(graph, edge_weight, None if size is None else _both_counts(size))
     matrix = _edges.make_matrix(_edges.without_unit_values(edges), weights, once)
     return Plan(handle_of(matrix), edges.cols, edges.rows, weights, graph.device)

@@ -5,7 +5,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from aggbench_torch._bridge import current_stream, matrix_of, opaque, packed, to_dlpack, with_room
+from aggbench_torch._bridge import (
+    current_stream,
+    is_differentiated,
+    matrix_of,
+    opaque,
+    packed,
+    to_dlpack,
+    with_room,
+)
 from aggbench_torch.plans import Plan, check_is_plan
 
 
@@ -36,7 +44,7 @@ class _Product(torch.autograd.Function):
 
 
 def _product(handle: Tensor, x: Tensor, rows: int, transposed: bool) -> Tensor:
-    if not (x.requires_grad and torch.is_grad_enabled()):
+    if not is_differentiated(x):
         return _multiply(handle, x, rows, transposed)
     y: Tensor = _Product.apply(handle, x, rows, transposed)  # type: ignore[no-untyped-call]
     return y
