@@ -24,7 +24,7 @@ def test_a_claim_is_held_against_the_papers_baseline_and_against_the_best(cases_
 
     assert claim[MEASURED] == f"4.00{TIMES} (2.00 to 8.00) over cuSPARSE's default algorithm"
     assert claim[LEFT] == f"1.00{TIMES} (0.50 to 2.00) over the best cuSPARSE"
-    assert claim["Our setting"].startswith("locality on 2 graphs; spmm, width 32")
+    assert claim["Our setting"].startswith("locality on a, b; spmm, width 32")
 
 
 def test_times_of_different_gpus_or_graphs_are_never_divided(cases_of):

@@ -82,6 +82,20 @@ def test_a_later_run_without_counters_does_not_hide_them_but_a_failure_does(figu
     assert isinstance(figure_of(*drawing, counted, report([failed_case("wrong")])), Skipped)
 
 
+def test_the_newest_run_counts_in_whatever_order_reports_are_named(figure_of):
+    new = report([case(speedup=6.0)], date="2026-05-01T12:00:00+00:00")
+    old = report(
+        [case(speedup=4.0), failed_case("wrong", graph="b")], date="2026-05-01T13:00:00+02:00"
+    )
+    new["benchmarks"].append(case("b", speedup=6.0))
+    new["graphs"] = old["graphs"]
+
+    for reports in [(old, new), (new, old)]:
+        figure = figure_of(Selection(["packed-rows"]), Dots([SPEEDUP]), *reports)
+
+        assert values(figure.axes[0], "packed-rows") == pytest.approx([6, 6, 6])
+
+
 def test_a_single_point_is_no_sweep(figure_of):
     drawing = (Selection(["packed-rows"]), Lines([WIDTH], [TIME], "graph_label"))
 
@@ -90,6 +104,16 @@ def test_a_single_point_is_no_sweep(figure_of):
     assert [panel.get_title() for panel in figure.axes] == ["a"]
     assert values(figure.axes[0], "packed-rows") == [32, 64]
     assert isinstance(figure_of(*drawing, report([case()])), Skipped)
+
+
+def test_orders_are_compared_only_on_graphs_that_ran_in_both(figure_of):
+    drawing = (Selection(["packed-rows"], varies="order"), Dots([SPEEDUP], "order"))
+    cases = [case("a"), case("b", speedup=8.0), case("a", order="minhash")]
+
+    figure = figure_of(*drawing, report(cases))
+
+    assert values(figure.axes[0], "packed-rows") == pytest.approx([2, 2])
+    assert isinstance(figure_of(*drawing, report(cases[1:])), Skipped)
 
 
 def test_each_gpu_gets_its_own_figures(cases_of):

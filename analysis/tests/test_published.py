@@ -12,6 +12,7 @@ from aggbench_analysis.gallery import CHARACTERIZATION
 from aggbench_analysis.headline import headline_figures
 from aggbench_analysis.papers import PAPERS
 from aggbench_analysis.publish import publish, runs_in, with_headline
+from aggbench_analysis.styles import legend_rank
 from looks import assert_legible
 from made_up import case, failed_case, report, write
 
@@ -30,6 +31,13 @@ def test_the_readme_has_the_reports_headline(runs):
 
     assert "headline.png" in readme
     assert with_headline(readme, runs) == readme, STALE
+
+
+def test_every_published_strategy_of_ours_has_its_own_style(runs):
+    strategies = {strategy for cases in runs.values() for strategy in cases["strategy"]}
+    unknown = {name for name in strategies if legend_rank(name) == legend_rank("a plug-in")}
+
+    assert [name for name in unknown if not name.startswith("pyg-")] == []
 
 
 def test_results_are_under_10_mb():

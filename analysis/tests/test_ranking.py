@@ -37,6 +37,7 @@ def traffic(dram_mb, l2_mb, **others):
         (traffic(20, 80, sm_imbalance=3), "Bound by uneven work"),
         (traffic(20, 80, stall_barrier_cycles=3, stall_wait_cycles=1), "'barrier', at 75%"),
         (traffic(20, 160), "Near no counted ceiling (DRAM 10%, L2 20%), which leaves latency"),
+        ({"counters": {"stall_barrier_cycles": 3}}, "No traffic was counted; its warps' main wait"),
         ({"floor_us": 40.0}, "No counters; it takes 2.5 times the floor."),
         ({"missing_counters": {"l2_read_bytes": "no permission"}}, "No counters (no permission)."),
     ],
@@ -45,3 +46,12 @@ def test_the_sentence_follows_the_counters(cases_of, fields, sentence):
     cases = cases_of(report([case(**{"real_time": 100.0, **fields})], ceilings=CEILINGS))
 
     assert sentence in winners(cases)["bound"].item()
+
+
+def test_a_later_run_without_counters_keeps_the_sentence(cases_of):
+    counted = report([case(real_time=100.0, **traffic(180, 500))], ceilings=CEILINGS)
+
+    best = winners(cases_of(counted, report([case(real_time=50.0)])))
+
+    assert best["time_us"].item() == 50
+    assert "90% of a copy's speed" in best["bound"].item()

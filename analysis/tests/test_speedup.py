@@ -125,6 +125,19 @@ def test_different_graphs_of_one_name_get_a_row_each(figures_of):
     assert row_labels(figures_of(*reports)["speedup"])[:2] == ["cora #aaaaaa", "cora #bbbbbb"]
 
 
+def test_the_usual_graph_of_a_name_goes_without_its_hash(figures_of):
+    reports = [report([case(), case(variant="gas")]), report([case()], graph_hash="b" * 16)]
+
+    assert row_labels(figures_of(*reports)["speedup"])[:2] == ["cora", "cora #bbbbbb"]
+
+
+def test_graphs_go_from_small_to_large(figures_of):
+    content = report([case("large"), case("small")])
+    content["graphs"]["large"]["nonzeros"] = 99
+
+    assert row_labels(figures_of(content)["speedup"])[:2] == ["small", "large"]
+
+
 def test_names_stay_text(figures_of):
     name = r"_$\not_a_command$"
     figure = figures_of(report([case(name, name), case("$x$")], device_name=name))["speedup"]

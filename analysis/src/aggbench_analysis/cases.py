@@ -15,6 +15,7 @@ CASE = (*SETTING, "variant")
 #: What the column of each of an operation's own settings starts with.
 OP_SETTING = "op_settings."
 
+_MOST_NAMED_GRAPHS = 5
 _PHRASES = {
     "op": "{}",
     "op_settings": "{}",
@@ -29,9 +30,13 @@ _PHRASES = {
 def labelled(cases: pd.DataFrame) -> pd.DataFrame:
     """`load()`'s table with a `graph_label`, real graphs first and small ones first.
 
-    Different graphs of one name, such as a file with and without --symmetrize, stay apart.
+    A graph's cases go from the oldest run to the newest, and those of one date keep their order.
+    Different graphs of one name, such as a file with and without --symmetrize, stay apart: only
+    one that has most of that name's cases goes without its hash.
     """
-    ambiguous = cases.groupby("graph")["graph_hash"].transform("nunique") > 1
+    of_name = cases.groupby("graph")["graph_hash"].transform("count")
+    of_graph = cases.groupby(["graph", "graph_hash"])["graph"].transform("size")
+    ambiguous = 2 * of_graph <= of_name
     columns = (cases["graph"], cases["graph_hash"], cases["graph_synthetic"], ambiguous)
     labels = [
         (f"{name} #{str(digest)[-6:]}" if show_hash else name)
@@ -39,15 +44,20 @@ def labelled(cases: pd.DataFrame) -> pd.DataFrame:
         for name, digest, synthetic, show_hash in zip(*columns, strict=True)
     ]
     cases = cases.assign(graph_label=pd.Series(labels, index=cases.index, dtype=str))
-    return cases.sort_values(["graph_synthetic", "graph_nonzeros"], kind="stable")
+    by_date = cases.sort_values(
+        "date",
+        key=lambda dates: pd.to_datetime(dates, utc=True, errors="coerce", format="ISO8601"),
+        kind="stable",
+        na_position="first",
+    )
+    return by_date.sort_values(
+        ["graph_synthetic", "graph_nonzeros"], kind="stable", ignore_index=True
+    )
 
 
 def latest(cases: pd.DataFrame) -> pd.DataFrame:
     """Where labelled cases repeat, the newest run's counts, and of equals the last report's."""
-    numbered = cases.reset_index(drop=True)
-    dates = pd.to_datetime(numbered["date"], utc=True, errors="coerce")
-    by_date = numbered.loc[dates.sort_values(kind="stable", na_position="first").index]
-    return cases.iloc[by_date.drop_duplicates(list(CASE), keep="last").index.sort_values()]
+    return cases.drop_duplicates(list(CASE), keep="last")
 
 
 def in_legend_order(cases: pd.DataFrame) -> list[str]:
@@ -78,8 +88,8 @@ def in_setting(cases: pd.DataFrame, axes: Mapping[str, object]) -> pd.DataFrame:
 
 def describe_graphs(cases: pd.DataFrame) -> str:
     graphs = cases.drop_duplicates("graph_label")
-    if len(graphs) == 1:
-        return str(graphs["graph_label"].iloc[0])
+    if len(graphs) <= _MOST_NAMED_GRAPHS:
+        return ", ".join(graphs["graph_label"])
     synthetic = graphs["graph_synthetic"].eq(True).sum()
     return f"{len(graphs)} graphs" + (f" ({synthetic} synthetic)" if synthetic else "")
 

@@ -39,10 +39,9 @@ FIGURES = (
     FigureSpec(
         "heat-map",
         "Speedup by graph and strategy",
-        Selection([DEFAULTS, "cusparse-default"], op=".*", least_series=2),
+        Selection([DEFAULTS, "cusparse-default"], op=".*", prefer=_SPMM_FIRST, least_series=2),
         HeatMap(SPEEDUP),
         note="The baseline is the fastest correct one of each row. Parameters are the defaults.",
-        each=["op"],
     ),
     FigureSpec(
         "roofline",
@@ -123,7 +122,8 @@ FIGURES = (
             least_series=3,
         ),
         HeatMap(SPEEDUP),
-        note="The gathers are packed-rows, the pieces row-streams, and the panels tensor-panels.",
+        note="The gathers are packed-rows, the pieces row-streams, and the panels tensor-panels "
+        "and warpgroup-panels.",
         suite="ablation",
     ),
 )

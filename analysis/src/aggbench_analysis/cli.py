@@ -40,7 +40,7 @@ def _parser() -> argparse.ArgumentParser:
         prog="aggbench-report",
         description="Writes index.html, a page that works offline, with the winner for each graph, "
         "tables and figures; each figure as PNG and PDF; and cases.csv. Where reports repeat a "
-        "case, the last one counts.",
+        "case, the newest run counts.",
         epilog="example: aggbench-report build/quick/report.json --out build/quick",
     )
     parser.add_argument("reports", nargs="+", metavar="REPORT", help="a .json or .json.gz report")

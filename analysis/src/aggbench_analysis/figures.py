@@ -16,6 +16,7 @@ from aggbench_analysis.charts.canvas import house_style
 from aggbench_analysis.selection import NO_CASES, NoDataError, Selection
 
 _PNG_DPI = 150
+_PNG_COLOURS = 128
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class Drawn:
         with house_style():
             self.figure.savefig(pixels, format="tiff", dpi=_PNG_DPI)
         image = Image.open(pixels).convert("RGB")
-        image.quantize(method=Image.Quantize.MAXCOVERAGE).save(file, "png", dpi=(_PNG_DPI,) * 2)
+        image = image.quantize(_PNG_COLOURS, method=Image.Quantize.MAXCOVERAGE)
+        image.save(file, "png", dpi=(_PNG_DPI,) * 2)
         return file.getvalue()
 
     def save(self, folder: Path) -> list[Path]:

@@ -141,7 +141,7 @@ def _case_table(name: str, title: str, cases: pd.DataFrame, columns: Mapping[str
 def _runs(cases: pd.DataFrame) -> _Table:
     runs = cases.drop_duplicates("report")[["report", "date", "commit", "complete", "command"]]
     runs = runs.assign(complete=runs["complete"].map({True: "yes", False: "no"}))
-    note = "Where reports repeat a case, the last one counts."
+    note = "Where reports repeat a case, the newest run counts."
     return _table("reports", "Reports", note, runs.rename(columns=str.capitalize))
 
 

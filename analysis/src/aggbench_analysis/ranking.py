@@ -5,13 +5,17 @@ from typing import Any
 
 import pandas as pd
 
-from aggbench_analysis.cases import SETTING, labelled, latest
+from aggbench_analysis.cases import CASE, SETTING, labelled, latest
 from aggbench_analysis.characterization import STALL_COLUMNS
 
 # A kernel that gathers rarely passes 90% of a ceiling, so this much already sets its time.
 _NEAR_A_CEILING = 0.6
 _MOSTLY_LAUNCH = 0.4
 _UNEVEN = 1.5
+_TELLING_COUNTERS = (
+    *(f"counters.{name}" for name in ("dram_read_bytes", "l2_read_bytes", "issue_active_pct")),
+    *STALL_COLUMNS.values(),
+)
 
 _Case = Mapping[Hashable, Any]
 
@@ -19,15 +23,19 @@ _Case = Mapping[Hashable, Any]
 def winners(cases: pd.DataFrame) -> pd.DataFrame:
     """The fastest correct case of each graph and setting of `load()`'s table.
 
-    It adds `runner_up`, `runner_up_us` and `bound`, a sentence.
+    It adds `runner_up`, `runner_up_us` and `bound`, a sentence. That is about the case's newest run
+    with counters, if it has one.
     """
-    cases = latest(labelled(cases))
+    runs = labelled(cases)
+    cases = latest(runs)
     timed = cases[cases["time_us"] > 0]
     position = timed.groupby(list(SETTING))["time_us"].rank(method="first")
     seconds = timed[position == 2].set_index(list(SETTING))[["variant", "time_us"]]
     seconds = seconds.rename(columns={"variant": "runner_up", "time_us": "runner_up_us"})
     best = timed[position == 1].join(seconds, on=list(SETTING))
-    facts = best.filter(regex=r"^(counters\.|missing_counters\.|ceilings\.|time_us$|floor_us$)")
+    counted = runs[runs.filter(_TELLING_COUNTERS).notna().any(axis=1)]
+    telling = best[list(CASE)].merge(latest(pd.concat([best, counted])), how="left")
+    facts = telling.filter(regex=r"^(counters\.|missing_counters\.|ceilings\.|time_us$|floor_us$)")
     known = [
         {name: value for name, value in case.items() if pd.notna(value)}
         for case in facts.to_dict("records")
@@ -38,8 +46,9 @@ def winners(cases: pd.DataFrame) -> pd.DataFrame:
 def describe_bound(case: _Case) -> str:
     """From those columns of a timed case that have a value."""
     uses = _uses_of_ceilings(case)
+    wait = _main_wait(case)
     if not uses:
-        return _describe_without_counters(case)
+        return f"No traffic was counted; {wait}." if wait else _describe_without_counters(case)
     limit = max(uses, key=lambda name: uses[name][0])
     share, evidence = uses[limit]
     if share >= _NEAR_A_CEILING:
@@ -52,13 +61,19 @@ def describe_bound(case: _Case) -> str:
     if (imbalance := case.get("counters.sm_imbalance", 1)) >= _UNEVEN:
         return f"Bound by uneven work: the busiest SM is active {imbalance:.1f} times the mean."
     shares = ", ".join(f"{name} {share:.0%}" for name, (share, _) in uses.items())
+    if wait:
+        return f"Near no ceiling ({shares}); {wait}."
+    rest = "latency or instructions" if set(uses) == {"DRAM", "L2"} else "latency or another"
+    return f"Near no counted ceiling ({shares}), which leaves {rest}."
+
+
+def _main_wait(case: _Case) -> str:
+    """Empty unless stalls were counted."""
     stalls = {cause: case[column] for cause, column in STALL_COLUMNS.items() if column in case}
     if not any(stalls.values()):
-        rest = "latency or instructions" if set(uses) == {"DRAM", "L2"} else "latency or another"
-        return f"Near no counted ceiling ({shares}), which leaves {rest}."
+        return ""
     cause = max(stalls, key=lambda name: stalls[name])
-    waiting = stalls[cause] / sum(stalls.values())
-    return f"Near no ceiling ({shares}); its warps' main wait is '{cause}', at {waiting:.0%}."
+    return f"its warps' main wait is '{cause}', at {stalls[cause] / sum(stalls.values()):.0%}"
 
 
 def _uses_of_ceilings(case: _Case) -> dict[str, tuple[float, str]]:

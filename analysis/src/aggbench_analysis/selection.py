@@ -37,7 +37,7 @@ class NoDataError(Exception):
 def comparable(cases: pd.DataFrame) -> pd.DataFrame:
     """`load()`'s table as selections take it.
 
-    - A case that failed in its last report has lost its earlier results.
+    - A case that failed in its newest run has lost its earlier results.
     - TF32 cases join the fp32 setting, whose storage and baseline they share, and say `tf32` in
       `arithmetic`.
     - The fastest baseline of each setting has a second row, which BEST matches.
@@ -83,7 +83,7 @@ class Selection:
     over: str = ""
     #: Fewer series than this, baselines aside, make no comparison.
     least_series: int = 1
-    #: An axis of which a single value makes no comparison either.
+    #: An axis of which a graph needs two values, or its means would be over different graphs.
     varies: str = ""
     #: `precision` or a setting of the operation, with a series for each of its values.
     also: str = ""
@@ -122,6 +122,8 @@ class Selection:
         values, chosen = max(settings, key=lambda group: self._merit(group[1]))
         setting: dict[str, object] = dict(zip(fixed, values, strict=True))
         failures = _with_fixed_settings(latest(picked[picked["status"] != "ok"]), spans)
+        if self.varies:
+            chosen = chosen[chosen.groupby("graph_label")[self.varies].transform("nunique") > 1]
         if self.by_graph:
             chosen = _in_one_setting_each(chosen, self.by_graph)
         if self.summed:
@@ -154,8 +156,9 @@ class Selection:
         return cases.assign(series=series, pattern=cases["variant"].map(patterns))
 
     def _is_enough(self, cases: pd.DataFrame) -> bool:
-        if any(cases.reindex(columns=[*filter(None, (self.varies, self.summed))]).nunique() < 2):
-            return False
+        for column in filter(None, (self.varies, self.summed)):
+            if column not in cases or cases.groupby("graph_label")[column].nunique().max() < 2:
+                return False
         return cases.loc[~cases["is_baseline"], "series"].nunique() >= self.least_series
 
     def _merit(self, cases: pd.DataFrame) -> tuple[int, ...]:
@@ -181,7 +184,7 @@ def _with_columns_of(
 
 
 def _latest_measured(cases: pd.DataFrame, quantities: Sequence[Quantity]) -> pd.DataFrame:
-    """Of a repeated case, the last of those runs that have the most of the quantities.
+    """Of a repeated case, the newest of those runs that have the most of the quantities.
 
     A baseline counts only from a run and a setting that another of these cases is from.
     """

@@ -25,8 +25,8 @@ _FIGURE_AXES = [axis for axis in AXES if axis != "width"]
 def speedup_figures(cases: pd.DataFrame) -> Iterator[tuple[str, Figure]]:
     """Yields a file stem and a figure for each setting of `load()`'s table that has a timed case.
 
-    A setting with no speedups, as on a CPU, shows times. Where reports repeat a case, the last
-    one counts.
+    A setting with no speedups, as on a CPU, shows times. Where reports repeat a case, the newest
+    run counts.
     """
     return ((each.name, each.figure) for each in draw_speedups(cases) if isinstance(each, Drawn))
 

@@ -40,6 +40,7 @@ _BUILT_IN = {
     "packed-rows": Style(VERMILION, "o"),
     "row-streams": Style(VERMILION, "D"),
     "tensor-panels": Style(VERMILION, "P"),
+    "warpgroup-panels": Style(VERMILION, "X"),
     "neighbor-pack": Style(ORANGE, "s"),
     "bin-pack": Style(ORANGE, "^"),
     "gnnpilot": Style(ORANGE, "o"),
@@ -91,7 +92,9 @@ def assign_styles(strategy_of_series: Mapping[str, str]) -> dict[str, Style]:
     one that depends only on its name, unless another of that colour has taken it.
     """
     styles: dict[str, Style] = {}
-    for series, strategy in sorted(strategy_of_series.items()):
+    # A TF32 strategy is at its own precision, and so has the first claim on its filled marker.
+    for series in sorted(strategy_of_series, key=lambda name: name.removesuffix(" (tf32)")):
+        strategy = strategy_of_series[series]
         markers = _rotated_by_name(_MARKERS, series)
         candidates = [
             Style(colour_of(strategy), marker, fill) for fill in _OPEN_FILLS for marker in markers

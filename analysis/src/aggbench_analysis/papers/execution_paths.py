@@ -7,11 +7,12 @@ from aggbench_analysis.charts import Dots, HeatMap, Lines
 from aggbench_analysis.claims import Claim
 from aggbench_analysis.figures import FigureSpec
 from aggbench_analysis.papers.paper import Paper
-from aggbench_analysis.quantities import SPEEDUP, TIME, Quantity, percent, ratio, swept
+from aggbench_analysis.quantities import PEAK_MEMORY, SPEEDUP, TIME, Quantity, percent, ratio, swept
 from aggbench_analysis.selection import Selection
 
 _LAYER, _TRAINING = "op_settings.layer", "op_settings.train_percent"
 _TWO_LAYERS = "op_settings.layers == 2"
+_TRAINING_NODES = swept("training nodes, %", _TRAINING, log=False)
 _OVER_GNNADVISOR = ratio("speedup over gnnadvisor", "over.time_us / time_us")
 _KERNELS = {
     pattern: label
@@ -42,12 +43,22 @@ _FIGURES = (
         "each layer against the training fraction",
         _backward(["execution-path"], where=_TWO_LAYERS, over="gnnadvisor", also=_LAYER),
         Lines(
-            [swept("training nodes, %", _TRAINING, log=False)],
+            [_TRAINING_NODES],
             [_OVER_GNNADVISOR],
             "graph_label",
             most_panels=9,
         ),
         note="Layer 2 is next to the loss.",
+    ),
+    FigureSpec(
+        "efficiency",
+        "warp efficiency and memory against the training fraction",
+        _backward(["gnnadvisor", "execution-path"], where=_TWO_LAYERS, least_series=2),
+        Lines(
+            [_TRAINING_NODES],
+            [percent("active lanes of a warp", "100 * counters.active_lanes / 32"), PEAK_MEMORY],
+            "graph_label",
+        ),
     ),
     FigureSpec(
         "depth",
@@ -98,7 +109,8 @@ _FIGURES = (
                 Quantity("runs to repay the plan", "runs_to_repay_plan", least=1),
             ]
         ),
-        note="Only a case that beats the best cuSPARSE algorithm is ever repaid.",
+        note="Only a case that beats the best cuSPARSE algorithm is ever repaid. A plan that "
+        "is cheaper than cuSPARSE's is drawn at 1.",
     ),
     FigureSpec(
         "training",

@@ -62,15 +62,15 @@ _FIGURES = (
     FigureSpec(
         "memory",
         "the memory that messages take",
-        Selection(["unfused", "gas", "gar", BEST], least_series=2),
+        Selection(["unfused", "gas", "gar", BEST], graphs="(?!uniform:).*", least_series=2),
         Dots([PEAK_MEMORY]),
         note="Beside the matrix, X and Y. Less than 1 kB is drawn at 1 kB.",
     ),
     FigureSpec(
         "traffic",
-        "the memory traffic that fusion saves",
+        "the memory traffic and launches that fusion saves",
         Selection(["unfused", "gas", "gar", BEST], least_series=2),
-        Dots([DRAM_TRAFFIC, L2_TRAFFIC]),
+        Dots([DRAM_TRAFFIC, L2_TRAFFIC, Quantity("launches", "counters.launches", log=False)]),
     ),
     FigureSpec(
         "width",

@@ -104,7 +104,6 @@ _FIGURES = (
         "the MinHash order, when cuSPARSE gets it too",
         Selection(
             ["neighbor-group", BEST],
-            graphs="ogbn-arxiv|collab|products-like",
             where="(order == 'given') | (order == 'minhash')",
             varies="order",
         ),

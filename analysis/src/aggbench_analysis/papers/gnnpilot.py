@@ -88,7 +88,9 @@ _FIGURES = (
     FigureSpec(
         "fusion",
         "generated layers at each level of row-panel fusion",
-        Selection([r"gnnpilot:level=\d,tune=sample", "auto"], op="expr", prefer=_SUMS),
+        Selection(
+            [r"gnnpilot:level=\d,tune=sample", "auto"], op="expr", prefer=_SUMS, least_series=2
+        ),
         Dots([SPEEDUP]),
         note="The baseline is the unfused level. Each level has its own best mappings.",
         each=["op_settings"],
@@ -109,12 +111,13 @@ _FIGURES = (
         "the forward pass of a whole model",
         Selection(
             ["neighbor-pack", "bin-pack", "gnnadvisor", "ge-spmm"],
-            op="gcn-inference",
+            op="(gcn|gin)-inference",
             prefer=_SUMS,
             least_series=2,
         ),
         Dots([SPEEDUP]),
         note="The baseline is the same model on the best cuSPARSE algorithm.",
+        each=["op"],
     ),
 )
 

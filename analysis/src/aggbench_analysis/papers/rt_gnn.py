@@ -84,7 +84,7 @@ _FIGURES = (
         "training",
         "a training step",
         Selection(
-            ["rt-gnn", "tensor-cuda", "heg", "tc-gnn", "gnnadvisor"],
+            ["rt-gnn", "tensor-cuda", "heg", "hag", "tc-gnn", "gnnadvisor"],
             op="(gcn|gin)-step",
             least_series=3,
         ),
