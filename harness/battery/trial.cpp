@@ -25,35 +25,17 @@ Tolerance tolerance_of(const Strategy& strategy, const Operation& operation,
   return tolerance;
 }
 
-template <class Pointer>
-std::vector<std::vector<char>> bytes_of(std::span<Pointer> tensors,
-                                        const std::vector<TensorShape>& shapes,
-                                        const Problem& problem) {
-  std::vector<std::vector<char>> contents;
-  for (const TensorShape& shape : shapes) {
-    const auto* bytes = static_cast<const char*>(tensors[contents.size()]);
-    contents.push_back(
+/// The bytes of each output after one more run.
+std::vector<std::vector<char>> outputs_of(Plan& plan, const Operation& operation,
+                                          const Problem& problem, const Operands& operands) {
+  plan.run(operands, problem.executor.stream());
+  std::vector<std::vector<char>> outputs;
+  for (const TensorShape& shape : operation.outputs(problem)) {
+    const auto* bytes = static_cast<const char*>(operands.outputs[outputs.size()]);
+    outputs.push_back(
         to_host(problem.executor, bytes, shape.elements() * element_bytes(problem.precision)));
   }
-  return contents;
-}
-
-/// What two more runs show that verification cannot.
-std::optional<std::string> why_misbehaves(const Strategy& strategy, Plan& plan,
-                                          const Operation& operation, const Problem& problem,
-                                          const Operands& operands) {
-  const auto inputs = [&] { return bytes_of(operands.inputs, operation.inputs(problem), problem); };
-  const auto run = [&] {
-    plan.run(operands, problem.executor.stream());
-    return bytes_of(operands.outputs, operation.outputs(problem), problem);
-  };
-  const auto inputs_before = inputs();
-  const auto first = run();
-  if (inputs() != inputs_before) return "it writes to its input";
-  if (strategy.is_repeatable && run() != first) {
-    return "it is declared repeatable, and two runs on the same input differ";
-  }
-  return std::nullopt;
+  return outputs;
 }
 
 }  // namespace
@@ -72,8 +54,7 @@ TrialResult run_trial(const Strategy& strategy, const Operation& operation,
       (strategy.needs_finite_input && tried.input == InputKind::non_finite)) {
     return {.is_declined = true};
   }
-  const Csr matrix_before = trial.checks_conduct ? to_host(executor, problem.matrix) : Csr{};
-  Workbench workbench(operation, problem);
+  Workbench workbench(operation, problem, /*watches_writes=*/trial.checks_conduct);
   Parameters parameters = trial.parameters;
   const auto plan = make_plan(strategy, problem, parameters);
   if (trial.checks_conduct && strategy.on_gpu) {
@@ -89,10 +70,13 @@ TrialResult run_trial(const Strategy& strategy, const Operation& operation,
     const std::string chosen = parameters == trial.parameters ? "" : spelled(parameters);
     return {.fault = concat("in run ", run, ", ", *verdict.fault, chosen)};
   }
-  if (!trial.checks_conduct) return {};
-  auto fault = why_misbehaves(strategy, *plan, operation, problem, workbench.operands());
-  if (to_host(executor, problem.matrix) != matrix_before) fault = "it writes to the matrix";
-  return {.fault = std::move(fault)};
+  if (trial.checks_conduct && strategy.is_repeatable) {
+    const auto first = outputs_of(*plan, operation, problem, workbench.operands());
+    if (outputs_of(*plan, operation, problem, workbench.operands()) != first) {
+      return {.fault = "it is declared repeatable, and two runs on the same input differ"};
+    }
+  }
+  return {};
 }
 
 std::vector<int> extremes_of(const ParameterSpec& spec) {

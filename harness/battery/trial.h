@@ -15,8 +15,8 @@ struct BatteryTrial {
   BatteryCase tried;
   Precision precision = Precision::fp32;
   Parameters parameters = {};
-  /// Also whether the plan stays on its stream, only reads the matrix and its inputs, and repeats
-  /// bit for bit if it says so.
+  /// Also whether the plan stays on its stream, writes only to its outputs, and repeats bit for
+  /// bit if it says so.
   bool checks_conduct = false;
 
   [[nodiscard]] std::string name() const;

@@ -178,7 +178,7 @@ int measure_and_report(const RunRequest& request, const Suite& suite, const Swee
   const BenchOptions options{.gpu = device.gpu,
                              .ceilings = ceilings_in(start["context"]),
                              .timing = request.timing,
-                             .checks_streams = !plugins.loaded().empty()};
+                             .checks_conduct = !plugins.loaded().empty()};
   fmt::print(stderr, "Running {} on {}{}\n", count_of_cases(missing.size()),
              start["context"]["device_name"].get<std::string>(),
              device.gpu ? "" : fmt::format(" ({}), so these are CPU times", device.why_cpu));

@@ -68,7 +68,7 @@ Problem GraphBench::problem_of(const Case& posed) {
   const Executor executor = station_of(posed).executor();
   const Setting& setting = posed.setting;
   const std::tuple key(executor.on_device(), setting.order, setting.weights);
-  if (!prepared_ || prepared_->key != key) {
+  if (!prepared_ || prepared_->key != key || prepared_->is_suspect) {
     prepared_.reset();
     CsrBuffers graph = CsrBuffers::from_host(executor, graph_);
     if (setting.order != Order::given) {
@@ -79,6 +79,10 @@ Problem GraphBench::problem_of(const Case& posed) {
   return prepared_->graph.problem(setting.width, setting.precision);
 }
 
+bool GraphBench::checks_conduct_of(const Case& checked) const {
+  return options_.checks_conduct && !checked.variant->strategy.is_baseline;
+}
+
 template <class Steps>
 CaseResult GraphBench::attempt(const Case& attempted, Steps steps) {
   try {
@@ -87,8 +91,12 @@ CaseResult GraphBench::attempt(const Case& attempted, Steps steps) {
     if (const auto reason = why_unsupported(attempted.variant->strategy, problem)) {
       return failure(Status::unsupported, *reason);
     }
-    Workbench workbench(operation, problem);
-    return steps(problem, workbench);
+    const bool is_watched = checks_conduct_of(attempted);
+    Workbench workbench(operation, problem, is_watched);
+    prepared_->is_suspect = is_watched;
+    CaseResult result = steps(problem, workbench);
+    if (result.status == Status::ok) prepared_->is_suspect = false;
+    return result;
   } catch (const InputError& error) {
     return failure(Status::unsupported, error.what());
   } catch (const OutOfMemory& error) {
@@ -108,8 +116,7 @@ CaseResult GraphBench::measure(const Case& measured) {
       plan.reset();
       plan = plan_and_record(*measured.variant, problem, result);
     }
-    const Strategy& strategy = measured.variant->strategy;
-    if (options_.checks_streams && strategy.on_gpu && !strategy.is_baseline) {
+    if (checks_conduct_of(measured) && measured.variant->strategy.on_gpu) {
       if (const auto reason = why_off_stream(workbench, *plan, problem.executor.stream())) {
         return failure(Status::wrong, *reason);
       }

@@ -14,7 +14,9 @@ struct BenchOptions {
   std::optional<int> gpu;  ///< The GPU's ordinal, or nothing to use the CPU alone.
   Ceilings ceilings{};     ///< Of the GPU if there is one, else of the CPU.
   TimingOptions timing;
-  bool checks_streams = false;  ///< Of GPU plans other than baselines, at two more verifications.
+  /// Whether plans other than baselines must also write only to their outputs, and on a GPU stay
+  /// on their stream, which costs two more verifications.
+  bool checks_conduct = false;
 };
 
 /// An executor and its sampler: the host's, or those of a new stream on a GPU.
@@ -45,6 +47,7 @@ class GraphBench {
   CaseResult launch_once(const Case& launched);
 
  private:
+  [[nodiscard]] bool checks_conduct_of(const Case& checked) const;
   template <class Steps>
   CaseResult attempt(const Case& attempted, Steps steps);
   Station& station_of(const Case& placed);
@@ -54,6 +57,7 @@ class GraphBench {
   struct Prepared {
     std::tuple<bool, Order, Weights> key;
     WeightedGraph graph;
+    bool is_suspect = false;  ///< A plan that failed may have written to it.
   };
 
   Csr graph_;

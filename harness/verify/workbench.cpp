@@ -5,18 +5,40 @@
 #include "kernels/core/errors.h"
 
 namespace aggbench {
+namespace {
 
-Workbench::Workbench(const Operation& operation, const Problem& problem)
+/// After each watched output, where a kernel without a bound on its last rows or features writes.
+constexpr std::size_t kMarginBytes = 1 << 16;
+
+}  // namespace
+
+Workbench::Workbench(const Operation& operation, const Problem& problem, bool watches_writes)
     : operation_(operation), problem_(problem) {
-  const auto allocate = [&](const TensorShape& shape) {
-    return Buffer<std::byte>(problem.executor, shape.elements() * element_bytes(problem.precision));
+  if (watches_writes) matrix_watch_.emplace(problem);
+  const auto allocate = [&](const TensorShape& shape, std::size_t margin_bytes) {
+    return Buffer<std::byte>(problem.executor,
+                             shape.elements() * element_bytes(problem.precision) + margin_bytes);
   };
   for (const TensorShape& shape : operation.inputs(problem)) {
-    inputs_.push_back(input_buffers_.emplace_back(allocate(shape)).data());
+    inputs_.push_back(input_buffers_.emplace_back(allocate(shape, 0)).data());
   }
   for (const TensorShape& shape : operation.outputs(problem)) {
-    outputs_.push_back(output_buffers_.emplace_back(allocate(shape)).data());
+    output_buffers_.push_back(allocate(shape, watches_writes ? kMarginBytes : 0));
+    outputs_.push_back(output_buffers_.back().data());
   }
+}
+
+std::optional<WriteWatch> Workbench::watch_writes() const {
+  std::optional<WriteWatch> watch = matrix_watch_;
+  if (!watch) return std::nullopt;
+  for (const auto& input : input_buffers_) {
+    watch->add(input.data(), input.bytes(), "it writes to its input");
+  }
+  for (const auto& output : output_buffers_) {
+    watch->add(output.data() + output.bytes() - kMarginBytes, kMarginBytes,
+               "it writes past the end of its output");
+  }
+  return watch;
 }
 
 Verdict Workbench::verify(Plan& plan, InputKind kind, const Tolerance& tolerance) {
@@ -32,6 +54,7 @@ Verdict Workbench::verify(Plan& plan, InputKind kind, const Tolerance& tolerance
 
   // The reference comes first, so that a plan cannot pass by changing its input.
   const std::vector<Expected> expected = operation_.reference(problem_, operands());
+  const std::optional<WriteWatch> watch = watch_writes();
   plan.run(operands(), executor.stream());
 
   const auto output_shapes = operation_.outputs(problem_);
@@ -41,6 +64,8 @@ Verdict Workbench::verify(Plan& plan, InputKind kind, const Tolerance& tolerance
     worst.error = std::max(worst.error, verdict.error);
     if (verdict.fault) worst.fault = concat(output_shapes[i].name, ": ", *verdict.fault);
   }
+  // A stray write is the likelier cause of any error beside it.
+  if (auto fault = watch ? watch->first_fault() : std::nullopt) worst.fault = std::move(fault);
   return worst;
 }
 

@@ -7,6 +7,7 @@
 #include <nanobind/stl/shared_ptr.h>
 
 #include "kernels/core/errors.h"
+#include "kernels/core/fingerprint.h"
 #include "kernels/models/row_ops.h"
 #include "pytorch/native/planned_matrix.h"
 

@@ -55,6 +55,10 @@ def test_parameters_are_swept_and_a_wrong_variant_gets_no_time(aggbench):
         ("fails-to-plan", "crashed", "plan returned 7", 1),
         ("runs-out", "out_of_memory", "cannot allocate", 1),
         ("declines-all", "unsupported", "declines", 0),
+        ("writes-to-x", "wrong", "it writes to its input", 1),
+        ("writes-past-y", "wrong", "it writes past the end of its output", 1),
+        ("plans-in-a", "wrong", "it writes to the matrix", 1),
+        ("breaks-a", "wrong", "it writes to the matrix", 1),
     ],
 )
 def test_a_failing_plugin_costs_only_its_own_case(aggbench, flaw, status, reason, exit_code):
@@ -141,8 +145,6 @@ def test_check_passes_a_sound_plugin_and_counts_what_it_declines(aggbench):
         ("crashes-on-no-edges", "no edges, fp32: crashed"),
         ("can-scale", "mixed graph, fp32, scale=2: in run 1, Y"),
         ("varies", "mixed graph, fp32: it is declared repeatable"),
-        ("writes-to-x", "mixed graph, fp32: it writes to its input"),
-        ("writes-to-a", "mixed graph, fp32: it writes to the matrix"),
     ],
 )
 def test_check_finds_what_an_ordinary_run_does_not(aggbench, flaw, fault):
@@ -151,6 +153,23 @@ def test_check_finds_what_an_ordinary_run_does_not(aggbench, flaw, fault):
     exit_code, _, faults = check(aggbench, "--plugin", HOST, "--quick")
     assert exit_code == 1
     assert faults.startswith(f"  {fault}")
+
+
+def test_check_finds_a_stray_write(aggbench):
+    aggbench.environment["FLAW"] = "writes-to-x"
+    exit_code, _, faults = check(aggbench, "--plugin", HOST, "--quick")
+    assert exit_code == 1
+    assert faults.startswith("  mixed graph, fp32: in run 1, it writes to its input")
+
+
+def test_built_in_strategies_of_every_operation_pass_the_watch_that_a_plugin_brings(aggbench):
+    listed = aggbench("list", "ops").stdout
+    ops = sorted(set(re.findall(r"^([a-z][a-z-]+) ", listed, re.MULTILINE)) - {"op", "expr"})
+    assert {"spmm", "gat-backward", "gcn-step"} <= set(ops)
+    result = aggbench.run_small("--plugin", HOST, "--op", ",".join(ops), "--benchmark_min_time=0.001")
+    assert result.returncode == 0
+    cases = aggbench.report()["benchmarks"]
+    assert {case["op"] for case in cases if case["status"] == "ok"} == set(ops)
 
 
 def test_check_takes_built_in_strategies_of_other_operations(aggbench):
@@ -204,14 +223,16 @@ def test_the_example_passes_the_battery_and_gets_a_speedup_on_a_gpu(on_gpu):
 
 
 def test_only_work_on_the_given_stream_is_timed(on_gpu):
-    result = on_gpu.run_small("--plugin", STREAMS, "--strategy", "streams:way=0,1,2,3,4,5,6")
+    result = on_gpu.run_small("--plugin", STREAMS, "--strategy", "streams:way=0,1,2,3,4,5,6,7")
     assert result.returncode == 1
     cases = on_gpu.cases()
-    given, forked, *strays, waits, faults = (cases[f"streams:way={way}"] for way in range(7))
+    ways = (cases[f"streams:way={way}"] for way in range(8))
+    given, forked, *strays, waits, overruns, faults = ways
     assert given["status"] == forked["status"] == "ok"
     for case in [*strays, waits]:
         assert (case["status"], case["samples_us"]) == ("wrong", [])
         assert "stream" in case["reason"]
+    assert overruns["reason"].endswith("it writes past the end of its output")
     assert faults["status"] == "crashed"
 
     exit_code, counts, faults = check(on_gpu, "--plugin", STREAMS, "--strategy", "streams:way=2")

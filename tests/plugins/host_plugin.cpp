@@ -28,7 +28,7 @@ int plan(const AggbenchProblem* problem, void** state, AggbenchStream /*stream*/
   const size_t count = has_flaw("runs-out") ? size_t{1} << 58 : problem->nnz + 1;
   auto* values = static_cast<float*>(problem->allocate(problem, count * sizeof(float)));
   if (values == nullptr) return 1;
-  if (has_flaw("writes-to-a") && problem->nnz > 0) const_cast<float*>(problem->values)[0] += 1;
+  if (has_flaw("plans-in-a") && problem->nnz > 0) const_cast<float*>(problem->values)[0] += 1;
   std::copy_n(problem->values, problem->nnz, values);
   *state = new State{values};
   return AGGBENCH_OK;
@@ -57,6 +57,9 @@ int run(const AggbenchProblem* problem, void* state, const void* const* inputs,
     }
   }
   if (has_flaw("writes-to-x") && problem->cols > 0) const_cast<float*>(x)[0] += 1;
+  if (has_flaw("writes-past-y")) y[problem->rows * width] = 0;
+  // Any later case that got this matrix would crash.
+  if (has_flaw("breaks-a") && problem->nnz > 0) const_cast<int*>(problem->columns)[0] = 1 << 30;
   return AGGBENCH_OK;
 }
 

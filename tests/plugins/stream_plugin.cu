@@ -1,5 +1,5 @@
-// A plug-in for the GPU whose parameter `way` says how it uses streams. It copies X, and then
-// multiplies the copy.
+// A plug-in for the GPU whose parameter `way` says how it uses streams and memory. It copies X, and
+// then multiplies the copy.
 
 #include <aggbench/plugin.h>
 
@@ -7,7 +7,7 @@
 
 namespace {
 
-enum class Way : std::uint8_t { given, forked, on_default, own, copy_on_own, waits, faults };
+enum class Way : std::uint8_t { given, forked, on_default, own, copy_on_own, waits, overruns, faults };
 
 struct State {
   float* x_copy;
@@ -55,6 +55,10 @@ int run(const AggbenchProblem* problem, void* opaque, const void* const* inputs,
   if (way == Way::copy_on_own) cudaStreamSynchronize(state.own);
   multiply<<<problem->rows, 32, 0, stream>>>(*problem, way == Way::faults ? nullptr : state.x_copy,
                                              static_cast<float*>(outputs[0]));
+  if (way == Way::overruns) {
+    float* end = static_cast<float*>(outputs[0]) + int64_t{problem->rows} * problem->width;
+    cudaMemsetAsync(end, 0, sizeof(float), stream);
+  }
   if (way == Way::forked) follow(given, stream);
   if (way == Way::waits) cudaStreamSynchronize(given);
   return cudaGetLastError();
