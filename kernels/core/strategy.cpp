@@ -67,6 +67,16 @@ std::unique_ptr<Plan> make_plan(const Strategy& strategy, const Problem& problem
     throw InputError(concat(strategy.name, " ", *reason));
   }
   check_parameters(strategy, parameters);
+  const bool may_skip_search =
+      std::ranges::count(strategy.parameters, "once", &ParameterSpec::name) > 0 &&
+      !parameters.contains("once");
+  const Parameters given = parameters;
+  try {
+    return strategy.plan(problem, parameters);
+  } catch (const OutOfMemory&) {
+    if (!may_skip_search) throw;
+  }
+  parameters = given.over({{"once", 1}});
   return strategy.plan(problem, parameters);
 }
 

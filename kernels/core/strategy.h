@@ -67,6 +67,9 @@ void check_width(Index width);
 
 /// Checks the request, throwing InputError, and plans it. The plan may still be under
 /// construction on the problem's stream when this returns.
+///
+/// A search needs operands of its own. Where memory runs out, a strategy whose parameter `once` was
+/// left open is planned again with once=1, which `parameters` then records.
 std::unique_ptr<Plan> make_plan(const Strategy& strategy, const Problem& problem,
                                 Parameters& parameters);
 

@@ -159,12 +159,7 @@ std::unique_ptr<Plan> plan_auto(const Problem& problem, Parameters& parameters) 
     parameters.resolve("kernel", kPackedRows);
     parameters.resolve("planned", 0);
   }
-  try {
-    if (!parameters.contains("kernel")) return Search(problem, parameters).run(parameters);
-  } catch (const OutOfMemory&) {
-    // Trials need an X and a Y of their own. Packed rows may fit where those do not.
-    parameters.set("kernel", kPackedRows);
-  }
+  if (!parameters.contains("kernel")) return Search(problem, parameters).run(parameters);
   ScheduledPlanner planner(problem);
   return plan_kernel(problem, planner, parameters);
 }

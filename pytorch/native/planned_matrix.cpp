@@ -86,6 +86,11 @@ Plan& PlannedMatrix::plan_of(const Job& job) {
   Parameters parameters;
   if (once_ && place_) parameters.set("once", 1);
   auto plan = make_plan(strategy_for(job.task, place_.has_value()), problem, parameters);
+  // A plan stays for good, so the caller first gets a chance to free what PyTorch has cached.
+  const bool skipped_search = !once_ && parameters.resolve("once", 0) != 0;
+  if (skipped_search && contents_->short_of_memory.insert(job).second) {
+    throw OutOfMemory("the search for a plan does not fit in the GPU's memory");
+  }
   return *contents_->plans.emplace(job, std::move(plan)).first->second;
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "kernels/attention/attention.h"
 #include "kernels/transforms/weights.h"
@@ -51,6 +52,7 @@ class PlannedMatrix : public std::enable_shared_from_this<PlannedMatrix> {
     std::optional<bool> is_symmetric;
     CsrBuffers transposed;
     std::map<Job, std::unique_ptr<Plan>> plans;
+    std::set<Job> short_of_memory;  ///< Those whose search has failed for it.
   };
 
   Plan& plan_on(cudaStream_t stream, const Job& job);
