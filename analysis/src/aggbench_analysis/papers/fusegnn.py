@@ -83,8 +83,10 @@ _FIGURES = (
         "gat",
         "fused GAT, forward and backward",
         Selection(["gas", "gar", BEST], op="gat-backward"),
-        Dots([SPEEDUP, PEAK_MEMORY]),
-        note="The baseline is the unfused pipeline, on cuSPARSE.",
+        # The baseline's peak is that of timing cuSPARSE's algorithms, and not of its tensors.
+        Dots([SPEEDUP, Quantity("memory that the plan holds, MB", "plan_bytes / 1e6")]),
+        note="The baseline is the unfused pipeline, on cuSPARSE. It has a kernel for the gradient "
+        "of X and one for that of the weights, which GAS and GAR fuse.",
     ),
     FigureSpec(
         "training",
