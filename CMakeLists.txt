@@ -13,6 +13,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 include(GNUInstallDirs)
 include(cmake/compile_options.cmake)
+include(cmake/join_sources.cmake)
 
 add_subdirectory(kernels)
 

@@ -106,7 +106,7 @@ class GeSpmm final : public SpmmPlan {
   int rows_per_block_ = 1;
 };
 
-std::vector<Parameters> candidates(const Problem& problem) {
+std::vector<Parameters> ge_spmm_candidates(const Problem& problem) {
   std::vector<Parameters> settings;
   for (const int merge : {1, 2, 4, 8}) {
     if (is_narrow(problem) || merge / 2 * kWarpSize >= problem.width) break;
@@ -128,7 +128,7 @@ Strategy ge_spmm_strategy() {
                           .help = "rows of a block, from width 32 (default: 4; 8 from width 64)",
                           .min = 1,
                           .max = kMostRowsPerBlock}},
-          .candidates = candidates,
+          .candidates = ge_spmm_candidates,
           .is_repeatable = true};
 }
 

@@ -98,7 +98,7 @@ class GnnAdvisor final : public AtomicGroupsPlan {
   int warps_;
 };
 
-std::vector<Parameters> candidates(const Problem& problem) {
+std::vector<Parameters> gnnadvisor_candidates(const Problem& problem) {
   const int automatic = default_size(problem.matrix);
   std::vector<Parameters> settings = {Parameters{{"size", automatic}}};
   for (int size = 4; size <= kLargestGroup; size *= 2) {
@@ -118,7 +118,7 @@ Strategy gnnadvisor_strategy() {
                       .help = "most nonzeros of a group (default: the mean degree)",
                       .max = kLargestGroup},
                      {.name = "warps", .help = "warps of a block (default: 8)", .max = kMostWarps}},
-      .candidates = candidates};
+      .candidates = gnnadvisor_candidates};
 }
 
 }  // namespace aggbench

@@ -18,13 +18,13 @@ namespace aggbench {
 namespace {
 
 constexpr int kTileColumns = 8;
-constexpr int kMostWarps = 4;
+constexpr int kMostSlabsOfBlock = 4;
 
 template <class Features>
 __global__ void __maxnreg__(kTileKernelRegisters)
     tc_gnn_kernel(const WindowsView windows, const Features features) {
   const auto window = static_cast<Index>(blockIdx.x);
-  const int slab = static_cast<int>(blockIdx.y) * kMostWarps + uniform_warp_id();
+  const int slab = static_cast<int>(blockIdx.y) * kMostSlabsOfBlock + uniform_warp_id();
   if (slab * kSlabFeatures >= features.width) return;
   const ColumnRange all{__ldg(windows.offsets + window), __ldg(windows.offsets + window + 1)};
   multiply_on_tensor_cores(
@@ -41,8 +41,8 @@ class TcGnn final : public SpmmPlan {
   void multiply(const void* x, void* y, cudaStream_t stream) override {
     if (windows_.count() == 0) return;
     const int slabs = ceil_div(width_, kSlabFeatures);
-    const dim3 grid(windows_.count(), ceil_div(slabs, kMostWarps));
-    const int threads = std::min(slabs, kMostWarps) * kWarpSize;
+    const dim3 grid(windows_.count(), ceil_div(slabs, kMostSlabsOfBlock));
+    const int threads = std::min(slabs, kMostSlabsOfBlock) * kWarpSize;
     with_quad_features<float>(x, y, width_, [&](const auto& features) {
       tc_gnn_kernel<<<grid, threads, 0, stream>>>(windows_.view(), features);
     });

@@ -18,3 +18,5 @@ foreach(source IN LISTS readers)
 endforeach()
 set_source_files_properties(cache.cpp PROPERTIES
   COMPILE_DEFINITIONS AGGBENCH_READERS_HASH="${readers_hash}")
+
+aggbench_join_sources(aggbench_datasets)

@@ -9,6 +9,7 @@ target_link_libraries(aggbench_harness PUBLIC
 target_compile_options(aggbench_harness PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
 # Except that `compare` spends its time parsing.
 set_source_files_properties(report/stored_report.cpp PROPERTIES COMPILE_OPTIONS -O3)
+aggbench_join_sources(aggbench_harness)
 
 # The built-in suites and the commit are compiled in, so that the program needs no other file.
 set(built_in ${CMAKE_CURRENT_BINARY_DIR}/built_in.cpp)

@@ -90,10 +90,20 @@ def cuda_flags() -> Command:
     ]
 
 
+def recorded_commands() -> dict[Path, str]:
+    """By source. One that is compiled as part of its folder has that unit's command."""
+    recorded: dict[Path, str] = {}
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        unit = Path(entry["file"]).resolve()
+        is_joined = unit.is_relative_to(BUILD / "joined")
+        for source in included_files(unit) if is_joined else [unit]:
+            recorded[source] = entry["command"]
+    return recorded
+
+
 def clang_tidy_commands(units: list[Path]) -> list[Command]:
     """Passes flags on the command line, because clang rejects those that CMake records for nvcc."""
-    database = json.loads((BUILD / "compile_commands.json").read_text())
-    recorded = {Path(entry["file"]).resolve(): entry["command"] for entry in database}
+    recorded = recorded_commands()
     commands: list[Command] = []
     for unit in units:
         if unit not in recorded:

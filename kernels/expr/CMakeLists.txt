@@ -1,6 +1,7 @@
 # A library of its own, so that the other kernels need neither NVRTC nor fmt.
 aggbench_library(expr)
 target_link_libraries(aggbench_expr PUBLIC aggbench::kernels PRIVATE CUDA::nvrtc fmt::fmt)
+aggbench_join_sources(aggbench_expr)
 
 # NVRTC is handed the skeletons as text, so that the program needs no other file.
 file(GLOB skeletons CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} device/*)

@@ -18,7 +18,7 @@
 namespace aggbench {
 namespace {
 
-constexpr int kBatch = 4;
+constexpr int kDotsInFlight = 4;
 
 struct Work {
   CsrView matrix;
@@ -41,22 +41,22 @@ __global__ void __launch_bounds__(kPackThreads, kPackBlocksPerSm)
   for (Index row = pack.first_row; row < pack.end_row; ++row) {
     const Index end = min(pack.end, __ldg(work.matrix.offsets + row + 1));
     const float target = targets.load(row).at[0];
-    for (Index batch = begin; batch < end; batch += kBatch) {
-      float terms[kBatch];
+    for (Index batch = begin; batch < end; batch += kDotsInFlight) {
+      float terms[kDotsInFlight];
 #pragma unroll
-      for (int k = 0; k < kBatch; ++k) {
+      for (int k = 0; k < kDotsInFlight; ++k) {
         const Index source = __ldg(work.matrix.columns + min(batch + k, end - 1));
         terms[k] = target * sources.load(source).at[0];
       }
       // Lane k ends up with edge k's product, so that one atomic instruction serves the batch.
       float product = 0;
 #pragma unroll
-      for (int k = 0; k < kBatch; ++k) {
+      for (int k = 0; k < kDotsInFlight; ++k) {
         const float sum = reduce_lanes<RowSum>(owns_feature ? terms[k] : 0);
         if (static_cast<int>(threadIdx.x) == k) product = sum;
       }
       const Index edge = batch + static_cast<Index>(threadIdx.x);
-      if (edge < min(end, batch + kBatch)) atomicAdd(work.products + edge, product);
+      if (edge < min(end, batch + kDotsInFlight)) atomicAdd(work.products + edge, product);
     }
     begin = end;
   }

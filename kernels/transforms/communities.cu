@@ -18,11 +18,11 @@ Buffer<Index> sorted_by(const Buffer<Index>& order, const Buffer<Index>& key_of,
 
 /// For each group of the lowest level, its rank in an order that keeps all higher groups
 /// contiguous.
-Buffer<Index> nested_ranks(const Executor& executor, const Hierarchy& hierarchy) {
-  Buffer<Index> ranks = singletons(executor, hierarchy.back().groups).group_of;
-  for (std::size_t level = hierarchy.size() - 1; level > 0; --level) {
-    const Grouping& parents = hierarchy[level];
-    ranks = inverse_of(sorted_by(singletons(executor, hierarchy[level - 1].groups).group_of,
+Buffer<Index> nested_ranks(const Executor& executor, const Dendrogram& dendrogram) {
+  Buffer<Index> ranks = singletons(executor, dendrogram.back().groups).group_of;
+  for (std::size_t level = dendrogram.size() - 1; level > 0; --level) {
+    const Grouping& parents = dendrogram[level];
+    ranks = inverse_of(sorted_by(singletons(executor, dendrogram[level - 1].groups).group_of,
                                  gather(ranks.data(), parents.group_of), parents.groups - 1));
   }
   return ranks;
@@ -36,14 +36,14 @@ Communities find_communities(const Executor& executor, const CsrView& matrix) {
     return {std::move(order), Buffer<Index>::zeros(executor, matrix.rows)};
   }
   const LinkGraph graph = sample_links(executor, matrix);
-  const Hierarchy hierarchy = louvain_hierarchy(graph, matrix.nnz);
-  Grouping top = refined_communities(graph, matrix.nnz, hierarchy);
+  const Dendrogram dendrogram = louvain_dendrogram(graph, matrix.nnz);
+  Grouping top = refined_communities(graph, matrix.nnz, dendrogram);
 
   // From the least significant key to the most. Long rows share more with each other than with
   // short ones, so length orders the rows of a group that has no finer structure.
   order = sorted_by(order, graph.volume, max_of(graph.volume));
-  const Grouping& lowest = hierarchy.front();
-  order = sorted_by(order, gather(nested_ranks(executor, hierarchy).data(), lowest.group_of),
+  const Grouping& lowest = dendrogram.front();
+  order = sorted_by(order, gather(nested_ranks(executor, dendrogram).data(), lowest.group_of),
                     lowest.groups - 1);
   order = sorted_by(order, top.group_of, top.groups - 1);
 

@@ -141,25 +141,25 @@ Grouping singletons(const Executor& executor, Index nodes) {
   return {tabulate<Index>(executor, nodes, [] AGGBENCH_HD(Index node) { return node; }), nodes};
 }
 
-Hierarchy louvain_hierarchy(const LinkGraph& graph, Index total_volume) {
-  Hierarchy hierarchy;
-  hierarchy.push_back(move_nodes(graph, total_volume, around_hubs(graph), kFirstSweeps));
+Dendrogram louvain_dendrogram(const LinkGraph& graph, Index total_volume) {
+  Dendrogram dendrogram;
+  dendrogram.push_back(move_nodes(graph, total_volume, around_hubs(graph), kFirstSweeps));
   LinkGraph coarse;
   for (int level = 1; level < kMostLevels; ++level) {
-    const Grouping& last = hierarchy.back();
+    const Grouping& last = dendrogram.back();
     coarse = contract(level == 1 ? graph : coarse, last.group_of, last.groups);
     Grouping next = move_nodes(coarse, total_volume,
                                singletons(graph.volume.executor(), coarse.nodes), kCoarseSweeps);
     if (next.groups == coarse.nodes) break;
-    hierarchy.push_back(std::move(next));
+    dendrogram.push_back(std::move(next));
   }
-  return hierarchy;
+  return dendrogram;
 }
 
 Grouping refined_communities(const LinkGraph& graph, Index total_volume,
-                             const Hierarchy& hierarchy) {
+                             const Dendrogram& dendrogram) {
   Grouping top = singletons(graph.volume.executor(), graph.nodes);
-  for (const Grouping& level : hierarchy) {
+  for (const Grouping& level : dendrogram) {
     top = {gather(level.group_of.data(), top.group_of), level.groups};
   }
   return move_nodes(graph, total_volume, std::move(top), kRefiningSweeps);

@@ -17,14 +17,14 @@ Grouping singletons(const Executor& executor, Index nodes);
 
 /// Nested partitions: the first groups the nodes of a graph, and each later one the groups of the
 /// one before.
-using Hierarchy = std::vector<Grouping>;
+using Dendrogram = std::vector<Grouping>;
 
 /// The Louvain method (Blondel et al., 2008), with many nodes moving at once. `total_volume` is the
 /// sum of the graph's volumes. There is at least one level.
-Hierarchy louvain_hierarchy(const LinkGraph& graph, Index total_volume);
+Dendrogram louvain_dendrogram(const LinkGraph& graph, Index total_volume);
 
-/// The top groups of `hierarchy`, after nodes that an early level misplaced have moved.
+/// The top groups of `dendrogram`, after nodes that an early level misplaced have moved.
 Grouping refined_communities(const LinkGraph& graph, Index total_volume,
-                             const Hierarchy& hierarchy);
+                             const Dendrogram& dendrogram);
 
 }  // namespace aggbench

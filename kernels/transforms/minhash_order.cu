@@ -16,9 +16,9 @@ namespace aggbench {
 namespace {
 
 /// The banding of 64 hash functions that best separates similarities above 0.2 from those below.
-constexpr int kBands = 28;
+constexpr int kHashBands = 28;
 constexpr int kHashesPerBand = 2;
-constexpr int kHashes = kBands * kHashesPerBand;
+constexpr int kHashes = kHashBands * kHashesPerBand;
 
 /// A cluster that has reached this size takes no more members.
 constexpr Index kClusterLimit = 32;
@@ -43,10 +43,10 @@ Buffer<unsigned> sign_rows(const Executor& executor, const CsrView& matrix) {
   auto signatures = Buffer<unsigned>::zeros(executor, std::int64_t{matrix.rows} * kHashes);
   const NeighborGroup* group = groups.data();
   unsigned* signature = signatures.data();
-  const auto threads = static_cast<std::int64_t>(groups.size()) * kBands;
+  const auto threads = static_cast<std::int64_t>(groups.size()) * kHashBands;
   parallel_for(executor, threads, [=] AGGBENCH_HD(std::int64_t thread) {
-    const NeighborGroup run = group[thread / kBands];
-    const std::int64_t band = thread % kBands;
+    const NeighborGroup run = group[thread / kHashBands];
+    const std::int64_t band = thread % kHashBands;
     unsigned high = 0;
     unsigned low = 0;
     for (Index edge = run.begin; edge < run.begin + run.length; ++edge) {
@@ -137,12 +137,13 @@ Buffer<Pair> candidate_pairs(const Executor& executor, const RowSimilarity& simi
   const CsrView matrix = similarity.matrix;
   const Buffer<Index> rows = indices_where(
       executor, matrix.rows, [=] AGGBENCH_HD(Index row) { return matrix.row_length(row) > 0; });
-  const Index window = std::clamp(
-      kPairBudget / kBands / std::max(static_cast<Index>(rows.size()), 1), 1, kClusterLimit - 1);
+  const Index window =
+      std::clamp(kPairBudget / kHashBands / std::max(static_cast<Index>(rows.size()), 1), 1,
+                 kClusterLimit - 1);
 
   std::vector<Buffer<Pair>> bands;
   std::size_t total = 0;
-  for (int band = 0; band < kBands && total < kMostPairs; ++band) {
+  for (int band = 0; band < kHashBands && total < kMostPairs; ++band) {
     bands.push_back(pairs_in_band(rows, similarity, band, window));
     total += bands.back().size();
   }

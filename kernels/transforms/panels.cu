@@ -58,7 +58,7 @@ Slabs choose_slabs(const PanelGroups& groups, Index bands) {
 
 /// The groups of each panel: first those for Tensor Cores, by the bands that they touch, and then
 /// those in slabs.
-struct ColumnOrder {
+struct OrderedColumns {
   static constexpr int kKindBits = kBands + 1;
   static constexpr Key kInSlab = 1 << kBands;
 
@@ -66,7 +66,7 @@ struct ColumnOrder {
   Buffer<Index> starts;  ///< For each panel, of its first kind and of its second.
 };
 
-ColumnOrder order_columns(const PanelGroups& groups, const Slabs& slabs, Index panels) {
+OrderedColumns order_columns(const PanelGroups& groups, const Slabs& slabs, Index panels) {
   const Executor& executor = groups.starts.executor();
   const auto group_count = static_cast<Index>(slabs.layers.size());
   const Index* start = groups.starts.data();
@@ -76,13 +76,13 @@ ColumnOrder order_columns(const PanelGroups& groups, const Slabs& slabs, Index p
     Key bands = 0;
     for (Index i = start[group]; i < start[group + 1]; ++i)
       bands |= 1U << (rank[i] % kPanelRows / kBandRows);
-    return Key(rank[start[group]] / kPanelRows) << ColumnOrder::kKindBits |
-           (layer[group] >= 0 ? ColumnOrder::kInSlab : bands);
+    return Key(rank[start[group]] / kPanelRows) << OrderedColumns::kKindBits |
+           (layer[group] >= 0 ? OrderedColumns::kInSlab : bands);
   });
-  ColumnOrder order{.groups = sort_keys(keys, bits_for(panels) + ColumnOrder::kKindBits)};
+  OrderedColumns order{.groups = sort_keys(keys, bits_for(panels) + OrderedColumns::kKindBits)};
   const Key* key = keys.data();
   order.starts = tabulate<Index>(executor, 2 * panels, [=] AGGBENCH_HD(Index i) {
-    return lower_bound(key, 0, group_count, i * ColumnOrder::kInSlab);
+    return lower_bound(key, 0, group_count, i * OrderedColumns::kInSlab);
   });
   return order;
 }
@@ -107,7 +107,7 @@ Panels make_panels(const CsrView& matrix, const Factors& factors, const Buffer<I
   const Index panel_count = ceil_div(matrix.rows, kPanelRows);
   const PanelGroups groups = group_nonzeros(matrix, order, kPanelRows);
   const Slabs slabs = choose_slabs(groups, panel_count * kBands);
-  const ColumnOrder columns = order_columns(groups, slabs, panel_count);
+  const OrderedColumns columns = order_columns(groups, slabs, panel_count);
   const Index* starts = columns.starts.data();
   const auto first_column = [=] AGGBENCH_HD(std::int64_t panel, int kind) {
     return starts[2 * panel + kind];

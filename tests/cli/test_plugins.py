@@ -166,7 +166,9 @@ def test_built_in_strategies_of_every_operation_pass_the_watch_that_a_plugin_bri
     listed = aggbench("list", "ops").stdout
     ops = sorted(set(re.findall(r"^([a-z][a-z-]+) ", listed, re.MULTILINE)) - {"op", "expr"})
     assert {"spmm", "gat-backward", "gcn-step"} <= set(ops)
-    result = aggbench.run_small("--plugin", HOST, "--op", ",".join(ops), "--benchmark_min_time=0.001")
+    result = aggbench.run_small(
+        "--plugin", HOST, "--op", ",".join(ops), "--benchmark_min_time=0.001"
+    )
     assert result.returncode == 0
     cases = aggbench.report()["benchmarks"]
     assert {case["op"] for case in cases if case["status"] == "ok"} == set(ops)

@@ -7,7 +7,16 @@
 
 namespace {
 
-enum class Way : std::uint8_t { given, forked, on_default, own, copy_on_own, waits, overruns, faults };
+enum class Way : std::uint8_t {
+  given,
+  forked,
+  on_default,
+  own,
+  copy_on_own,
+  waits,
+  overruns,
+  faults
+};
 
 struct State {
   float* x_copy;
