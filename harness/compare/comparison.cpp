@@ -15,6 +15,14 @@ namespace {
 
 /// A strategy that plans by timing can settle on a plan a tenth slower than the last time's.
 constexpr double kOtherPlanDrift = 2;
+/// With fewer, one stray process moves the median of them all.
+constexpr std::size_t kFewestToOutvoteAStray = 3;
+
+/// In percent, how much slower a case may be by chance.
+struct Margins {
+  double every_process;  ///< Its fastest process, than the other run's slowest.
+  double median_process;
+};
 
 [[noreturn]] void refuse(const MeasuredRun& before, const MeasuredRun& after,
                          const std::string& cause) {
@@ -41,6 +49,8 @@ std::vector<std::string> notes_on_setup(const MeasuredRun& before, const Measure
                          *difference));
     }
     notes.push_back("The devices differ: " + *difference);
+  } else if (const auto cores = difference_in_cores(before.context, after.context)) {
+    notes.push_back("The machines differ: " + *cores);
   }
   if (const auto difference = difference_in_libraries(before.context, after.context)) {
     notes.push_back("The software differs: " + *difference);
@@ -64,14 +74,22 @@ double spread_pct(std::vector<double> samples) {
   return 100 * (samples[samples.size() - 1 - quarter] - samples[quarter]) / median_of(samples);
 }
 
+bool is_beyond_drift(const std::vector<double>& fast, const std::vector<double>& slow,
+                     const Margins& margins) {
+  const auto gap_pct = [](double faster, double slower) { return 100 * (slower / faster - 1); };
+  return gap_pct(std::ranges::max(fast), std::ranges::min(slow)) > margins.every_process ||
+         (std::min(fast.size(), slow.size()) >= kFewestToOutvoteAStray &&
+          gap_pct(median_of(fast), median_of(slow)) > margins.median_process);
+}
+
 /// Why `slow` may be no slower than `fast`, although its median is; nothing if it is beyond doubt.
 std::optional<std::string> doubt(const SamplesByProcess& fast, const SamplesByProcess& slow,
-                                 double margin_pct, std::size_t case_count) {
+                                 const Margins& margins, std::size_t case_count) {
   // Samples of one process share its memory placement and its plan, so a rank test alone finds
   // differences between any two processes.
-  const double gap =
-      std::ranges::min(process_medians(slow)) / std::ranges::max(process_medians(fast)) - 1;
-  if (100 * gap <= margin_pct) return "within the drift between processes";
+  if (!is_beyond_drift(process_medians(fast), process_medians(slow), margins)) {
+    return "within the drift between processes";
+  }
   if (!ranks_higher(pooled(fast), pooled(slow), case_count)) return "too few samples are slower";
   return std::nullopt;
 }
@@ -85,7 +103,9 @@ class Judge {
     const MeasuredCase* earlier = before_.find(now.name);
     const bool was_timed = earlier != nullptr && earlier->is_timed();
     if (!now.is_timed()) {
-      const bool is_declined = now.status == "unsupported" || now.status == "out_of_memory";
+      const bool is_as_before = earlier != nullptr && earlier->status == now.status;
+      const bool is_declined = now.status == "unsupported" ||
+                               (now.status == "out_of_memory" && (!now.is_named || is_as_before));
       return {now.name, now.graph,
               is_declined && !was_timed ? Outcome::uncompared : Outcome::failed, std::nullopt,
               fmt::format("{}: {}", now.status, now.reason)};
@@ -97,6 +117,17 @@ class Judge {
   }
 
  private:
+  [[nodiscard]] Margins margins_of(const SamplesByProcess& before, const SamplesByProcess& after,
+                                   bool is_same_plan, bool is_on_cpu) const {
+    // More processes show more of the drift, and so need less margin for it.
+    const double shown = std::sqrt(static_cast<double>(before.size() * after.size()));
+    // Other programs share a CPU, and the spread of the samples shows how much they intrude.
+    const double least = is_on_cpu ? spread_pct(pooled(before)) + spread_pct(pooled(after)) : 0;
+    const double drift = options_.drift_pct;
+    return {.every_process = std::max(least, drift * (is_same_plan ? 1 : kOtherPlanDrift) / shown),
+            .median_process = std::max(least, drift * kOtherPlanDrift)};
+  }
+
   [[nodiscard]] Finding timed_in_both(const MeasuredCase& earlier, const MeasuredCase& now) const {
     const SamplesByProcess before =
         options_.speedups ? before_.times_over_baseline(earlier) : earlier.samples;
@@ -110,23 +141,17 @@ class Judge {
                                 ? Medians{median_of(pooled(before)), median_of(pooled(after))}
                                 : Medians{earlier.median_us, now.median_us};
     const bool is_same_plan = earlier.parameters == now.parameters;
-    // More processes show more of the drift, and so need less margin for it.
-    double margin_pct = options_.drift_pct * (is_same_plan ? 1 : kOtherPlanDrift) /
-                        std::sqrt(static_cast<double>(before.size() * after.size()));
-    // Other programs share a CPU, and the spread of the samples shows how much they intrude.
-    if (now.is_on_cpu) {
-      margin_pct = std::max(margin_pct, spread_pct(pooled(before)) + spread_pct(pooled(after)));
-    }
+    const Margins margins = margins_of(before, after, is_same_plan, now.is_on_cpu);
     const double least_ratio = 1 + options_.min_effect_pct / 100;
     const std::size_t case_count = after_.cases.size();
     Finding finding{now.name, now.graph, Outcome::same, medians,
                     is_same_plan ? "" : "another plan"};
     if (medians.after > medians.before * least_ratio) {
-      const auto why_unsure = doubt(before, after, margin_pct, case_count);
+      const auto why_unsure = doubt(before, after, margins, case_count);
       finding.outcome = why_unsure ? Outcome::unsure : Outcome::slower;
       if (why_unsure) finding.detail += (is_same_plan ? "" : "; ") + *why_unsure;
     } else if (medians.before > medians.after * least_ratio &&
-               !doubt(after, before, margin_pct, case_count)) {
+               !doubt(after, before, margins, case_count)) {
       finding.outcome = Outcome::faster;
     }
     return finding;

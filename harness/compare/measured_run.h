@@ -20,6 +20,7 @@ struct MeasuredCase {
   std::string reason;
   std::string parameters;
   bool is_baseline = false;
+  bool is_named = false;
   bool is_on_cpu = false;
   SamplesByProcess samples;  ///< Empty unless the status is ok; no list is empty.
   double median_us = 0;

@@ -26,7 +26,9 @@ void require(const Json& object, bool (Json::*is_of_type)() const noexcept,
   for (const char* key : keys) {
     const auto field = object.find(key);
     if (field == object.end() || !(*field.*is_of_type)()) {
-      throw InputError(fmt::format("\"{}\" is missing or of the wrong type", key));
+      throw InputError(fmt::format(
+          "\"{}\" is missing or of the wrong type{}; name a file that aggbench wrote", key,
+          object.contains("run_name") ? " in " + to_line(object["run_name"]) : ""));
     }
   }
 }
@@ -51,7 +53,7 @@ void check_case(const Json& record) {
 void check_report(const Json& report) {
   require(report, &Json::is_number, {"format_version"});
   if (report["format_version"] != kFormatVersion) {
-    throw InputError(fmt::format("its format_version is {}, and this program reads {}",
+    throw InputError(fmt::format("its format_version is {}, and this program reads {}; upgrade it",
                                  to_line(report["format_version"]), kFormatVersion));
   }
   require(report, &Json::is_object, {"context", "graphs"});
@@ -73,7 +75,22 @@ std::ifstream open_report(const fs::path& path) {
   return file;
 }
 
-Json parse_report(const fs::path& path) { return Json::parse(open_report(path)); }
+Json parse_json(std::istream& file, const Json::parser_callback_t& callback = nullptr) {
+  try {
+    return Json::parse(file, callback);
+  } catch (const Json::parse_error&) {
+    // The parser's own message would give a position that leaves out what a callback has read.
+    if (file.eof()) throw InputError("it is truncated; copy or measure it again");
+    const std::streamoff position = file.tellg();
+    throw InputError(fmt::format("it is not JSON{}; name a file that aggbench wrote",
+                                 position < 0 ? "" : fmt::format(" near byte {}", position)));
+  }
+}
+
+Json parse_report(const fs::path& path) {
+  std::ifstream file = open_report(path);
+  return parse_json(file);
+}
 
 /// Takes the numbers of an array whose `[` has just been read, and leaves its `]` in the stream.
 std::vector<double> take_samples(std::istream& file) {
@@ -104,7 +121,7 @@ Json parse_by_entry(const fs::path& path, const OnEntry& on_entry) {
   bool is_at_samples = false;
   std::vector<double> samples_us;
   std::exception_ptr fault;
-  Json rest = Json::parse(file, [&](int depth, Event event, Json& parsed) {
+  Json rest = parse_json(file, [&](int depth, Event event, Json& parsed) {
     if (depth > 3) return true;
     if (event == Event::key && depth < 3) parsed.get_to(depth == 1 ? section : key);
     if (event == Event::key) is_at_samples = parsed.get_ref<const std::string&>() == "samples_us";
@@ -148,8 +165,7 @@ Json read_checked(const fs::path& path, const std::function<Json(const fs::path&
     check_report(report);
     return report;
   } catch (const std::exception& error) {
-    throw InputError(fmt::format("{} cannot be read as a report: {}; name one that aggbench wrote",
-                                 path.string(), error.what()));
+    throw InputError(fmt::format("{} cannot be read as a report: {}", path.string(), error.what()));
   }
 }
 
@@ -214,6 +230,11 @@ std::optional<std::string> difference_in_device(const Json& first, const Json& s
   return difference_in(
       {"device", "device_name", "gpu/name", "gpu/architecture", "gpu/sm_count", "gpu/memory_bytes"},
       first, second);
+}
+
+std::optional<std::string> difference_in_cores(const Json& first, const Json& second) {
+  if (first.at("device") != "cpu") return std::nullopt;
+  return difference_in({"num_cpus"}, first, second);
 }
 
 std::optional<std::string> difference_in_libraries(const Json& first, const Json& second) {

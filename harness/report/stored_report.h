@@ -36,6 +36,9 @@ std::optional<std::string> difference_in_setup(const Json& first, const Json& se
 /// The same, for the device's model alone.
 std::optional<std::string> difference_in_device(const Json& first, const Json& second);
 
+/// The same, for the number of cores of two CPU runs, which a virtual CPU's name does not tell.
+std::optional<std::string> difference_in_cores(const Json& first, const Json& second);
+
 /// The same, for the driver and the libraries alone.
 std::optional<std::string> difference_in_libraries(const Json& first, const Json& second);
 

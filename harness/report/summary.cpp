@@ -106,6 +106,10 @@ void Summary::add(const Json& graph, const Json& records) {
   for (const Json& record : records) {
     for (const char* axis : kAxes) values_by_axis_[axis].insert(axis_of(record, axis));
     add_notes(record, failed.contains(&record));
+    if (record.value("is_named", Json()) == true && record.at("is_baseline") == false) {
+      has_speedup_by_named_variant_[text_of(record.at("variant"))] |=
+          !record.at("speedup").is_null();
+    }
     if (record.at("speedup").is_null()) continue;
     const auto speedup = record.at("speedup").get<double>();
     Speedups& series = speedups_[{axes_of(record), text_of(record.at("variant"))}];
@@ -178,6 +182,11 @@ std::string Summary::shortfalls(double least) const {
         "FAILED (too slow) {}: its geometric mean speedup is {:.3f}x, and {:g}x is required",
         fmt::join(Cells{key.second} + varying(key.first), ", "), series.mean(), least));
     lines += "\n";
+  }
+  for (const auto& [variant, has_speedup] : has_speedup_by_named_variant_) {
+    if (has_speedup) continue;
+    lines += fmt::format("FAILED (no speedup) {}: no case of it has both a time and a baseline\n",
+                         printable(variant));
   }
   return lines;
 }

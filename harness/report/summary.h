@@ -29,8 +29,8 @@ class Summary {
   [[nodiscard]] bool has_failures() const { return !failures_.empty(); }
   [[nodiscard]] bool has_times() const { return !winners_.empty(); }
 
-  /// A line for each strategy, baselines apart, whose geometric mean speedup is under `least`.
-  /// Throws InputError if none has a speedup.
+  /// A line for each strategy, baselines apart, whose geometric mean speedup is under `least`,
+  /// or that was named and has none. Throws InputError if none has a speedup.
   [[nodiscard]] std::string shortfalls(double least) const;
 
   /// The first case that has no time, and why.
@@ -66,6 +66,7 @@ class Summary {
   bool has_synthetic_winner_ = false;
   std::map<std::pair<Cells, std::string>, Speedups> speedups_;  ///< By axes and variant.
   std::map<std::string, std::size_t> notes_;                    ///< With their numbers of cases.
+  std::map<std::string, bool> has_speedup_by_named_variant_;
   std::string failures_;
   std::string first_untimed_;
 };

@@ -2,8 +2,11 @@
 
 import copy
 import json
+import re
 import statistics
+import subprocess
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -77,6 +80,10 @@ def outcome_of(done, name=AUTO):
         # Either of two plans, by chance.
         ([1, 1, 1, 1, 1], [1.12, 1.12, 1, 1.12, 1.12], "unsure"),
         ([1, 1.12, 1, 1, 1], [1.12, 1.12, 1.12, 1.12, 1.12], "unsure"),
+        # No stray process hides what is beyond the drift of any.
+        ([1, 1, 1, 1, 1], [1.2, 1.2, 1, 1.2, 1.2], "slower"),
+        ([1, 3, 1, 1, 1], [1.2, 1.2, 1.2, 1.2, 1.2], "slower"),
+        ([1, 1], [1, 3], "unsure"),
     ],
 )
 def test_a_slowdown_must_pass_the_effect_and_the_drift(compare, old, new, before, after, outcome):
@@ -167,6 +174,30 @@ def test_a_case_that_went_missing_or_wrong_fails(compare, old, new, before, afte
     assert (AUTO in done.stdout) == (exit_code == 1)
 
 
+@pytest.mark.parametrize(("is_named", "exit_code"), [(True, 1), (False, 0)])
+def test_a_new_case_may_run_out_of_memory_only_unasked(compare, old, new, is_named, exit_code):
+    old["benchmarks"].remove(case_of(old))
+    remove_time(case_of(new), "out_of_memory")
+    case_of(new)["is_named"] = is_named
+
+    assert compare().returncode == exit_code
+
+
+def test_cpu_runs_on_other_numbers_of_cores_are_noted(compare, old, new):
+    old["context"].update(device="cpu", num_cpus=2)
+    new["context"].update(device="cpu", num_cpus=64)
+
+    assert "num_cpus is 2 against 64" in compare().stdout
+
+
+def test_a_verdict_that_cannot_be_written_is_no_pass(aggbench):
+    report = ROOT / "results/h100/real.json"
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([aggbench.binary, "compare", report, report], stdout=full)
+
+    assert done.returncode == 2
+
+
 def test_speedups_survive_a_change_of_machine(compare, new):
     new["context"]["device_name"] = "Slower GPU"
     for case in new["benchmarks"]:
@@ -228,7 +259,19 @@ def test_a_truncated_report_is_refused(aggbench, old, share):
     for pair in [("whole.json", "cut.json"), ("cut.json", "whole.json")]:
         done = aggbench("compare", *pair)
         assert done.returncode == 2
-        assert "cut.json cannot be read as a report" in done.stderr
+        assert "cut.json cannot be read as a report: it is truncated" in done.stderr
+
+
+def test_damage_is_located(aggbench, old):
+    text = json.dumps(old)
+    position = text.rindex('"run_name"')
+    (aggbench.folder / "old.json").write_text(text[:position] + "?" + text[position:])
+
+    found = re.search(
+        r"not JSON near byte (\d+)", aggbench("compare", "old.json", "old.json").stderr
+    )
+
+    assert int(found[1]) == pytest.approx(position, abs=20)
 
 
 def test_a_report_that_an_editor_saved_again_is_the_same(aggbench, old):

@@ -91,6 +91,13 @@ def test_each_strategy_must_reach_the_required_speedup(faulty):
     assert faulty.report()["context"]["complete"]
 
 
+def test_a_named_strategy_that_declines_every_case_misses_the_required_speedup(faulty):
+    done = faulty.run_briefly(*GRID, "--strategy", "cpu,packed-rows", "--require-speedup", 1.5)
+
+    assert done.returncode == 1
+    assert done.stderr.count("FAILED") == done.stderr.count("FAILED (no speedup) packed-rows") == 1
+
+
 def test_a_required_speedup_that_cannot_be_measured_is_refused(aggbench, faulty):
     no_baseline = aggbench.run_briefly(*GRID, "--require-speedup", 1)
     assert not list(aggbench.folder.iterdir())
