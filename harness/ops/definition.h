@@ -26,4 +26,11 @@ inline const float* float_input(const Operands& operands, std::size_t position) 
   return static_cast<const float*>(operands.inputs[position]);
 }
 
+/// Multiplies the `count` floats of a drawn input, in the memory of `executor`, by `factor`.
+inline void scale_input(const Executor& executor, void* input, std::size_t count, float factor) {
+  auto values = to_host(executor, static_cast<const float*>(input), count);
+  for (float& value : values) value *= factor;
+  executor.copy(input, values.data(), count * sizeof(float));
+}
+
 }  // namespace aggbench

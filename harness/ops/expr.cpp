@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 
 #include "baselines/expr_interpreter.h"
@@ -11,6 +12,7 @@
 #include "datasets/sha256.h"
 #include "harness/built_in.h"
 #include "harness/names.h"
+#include "harness/ops/definition.h"
 #include "harness/report/reported_name.h"
 #include "harness/verify/tolerances.h"
 #include "kernels/expr/details.h"
@@ -79,6 +81,19 @@ std::vector<TensorShape> ExprOperation::inputs(const Problem& problem) const {
 
 std::vector<TensorShape> ExprOperation::outputs(const Problem& problem) const {
   return shapes_of(program_, program_.outputs, problem);
+}
+
+/// A matrix keeps the variance of what it multiplies, as a layer's weights do. A standard normal
+/// one gives scores of the size of F, on which a softmax amplifies rounding past any bound.
+void ExprOperation::constrain_inputs(const Problem& problem, std::span<void* const> inputs) const {
+  for (std::size_t position = 0; position < inputs.size(); ++position) {
+    const expr::Tensor& tensor = program_.tensors[program_.inputs[position]];
+    if (tensor.matrix_rows == 0) continue;
+    const auto rows = static_cast<std::size_t>(expr::rows_of(tensor, problem));
+    scale_input(problem.executor, inputs[position],
+                rows * expr::features_of(tensor.width, problem.width),
+                1 / std::sqrt(static_cast<float>(rows)));
+  }
 }
 
 std::vector<Expected> ExprOperation::reference(const Problem& problem,

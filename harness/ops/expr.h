@@ -22,6 +22,7 @@ class ExprOperation final : public Operation {
   [[nodiscard]] std::optional<Index> fixed_width() const override;
   [[nodiscard]] std::vector<TensorShape> inputs(const Problem& problem) const override;
   [[nodiscard]] std::vector<TensorShape> outputs(const Problem& problem) const override;
+  void constrain_inputs(const Problem& problem, std::span<void* const> inputs) const override;
   [[nodiscard]] std::vector<Expected> reference(const Problem& problem,
                                                 const Operands& operands) const override;
   [[nodiscard]] Tolerance tolerance(Precision precision) const override;

@@ -27,11 +27,7 @@ class SageLstm final : public Operation {
   void constrain_inputs(const Problem& problem, std::span<void* const> inputs) const override {
     const float scale = 1 / std::sqrt(3 * static_cast<float>(problem.width));
     const std::size_t count = std::size_t{kLstmGates} * problem.width * problem.width;
-    for (void* weights : inputs.subspan(1)) {
-      auto scaled = to_host(problem.executor, static_cast<const float*>(weights), count);
-      for (float& weight : scaled) weight *= scale;
-      problem.executor.copy(weights, scaled.data(), count * sizeof(float));
-    }
+    for (void* weights : inputs.subspan(1)) scale_input(problem.executor, weights, count, scale);
   }
 
   [[nodiscard]] std::vector<Expected> reference(const Problem& problem,

@@ -20,6 +20,29 @@ def test_examples_run_by_name(aggbench):
     assert [text.split(",")[0] for text in programs_of(aggbench)] == [f"program={n}" for n in names]
 
 
+def test_attention_on_projected_features_verifies(aggbench):
+    (aggbench.folder / "layer.expr").write_text(
+        """
+        input x: node[F]
+        input wq: parameter[F, F]
+        input wk: parameter[F, F]
+        linear q = x @ wq
+        linear k = x @ wk
+        scatter z = dot(q[i], k[j]) / sqrt(F)
+        gather peak = max(z[e])
+        scatter p = exp(z[e] - peak[i])
+        gather y = sum(p[e] * x[j]) / sum(p[e])
+        output y
+        """
+    )
+
+    done = aggbench.run_briefly(
+        "--graph", "uniform:nodes=2000,degree=16", "--width", 512, "--expr", "layer.expr"
+    )
+
+    assert done.returncode == 0, done.stdout
+
+
 def test_a_suite_names_a_file(aggbench):
     (aggbench.folder / "my layer.expr").write_text(MEAN)
     (aggbench.folder / "suite.json").write_text('{"expr": ["my layer.expr"]}')
