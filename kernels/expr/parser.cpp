@@ -146,8 +146,11 @@ class Parser {
   void read_linear() {
     const Token& name = take_new_name();
     tokens_.expect("=");
-    const Token& left = tokens_.peek();
-    const TensorId features = take_definition().tensor;
+    const Token& left = take_name();
+    if (tokens_.peek().text == "(") {
+      tokens_.fail(left, "linear takes only 'x @ w'; apply functions in a gather");
+    }
+    const TensorId features = definition_of(left).tensor;
     if (features == kNone || program_.tensors[features].domain != Domain::node) {
       tokens_.fail(left, left.quoted() + " is not a node tensor, which linear multiplies");
     }
@@ -187,6 +190,9 @@ class Parser {
     while (tokens_.peek().text == "+" || tokens_.peek().text == "-") {
       const Token& sign = tokens_.take();
       term = combine(sign, sign.text == "+" ? Op::add : Op::subtract, term, read_product());
+    }
+    if (tokens_.peek().text == "@") {
+      tokens_.fail(tokens_.peek(), "'@' needs a statement of its own, as in 'linear h = x @ w'");
     }
     return term;
   }
@@ -237,6 +243,10 @@ class Parser {
   }
 
   TermId read_call(const Token& name) {
+    if (names_.contains(name.text) && is_place(tokens_.peek())) {
+      tokens_.fail(name, fmt::format("{} is a tensor; write {}[{}]", name.quoted(), name.text,
+                                     tokens_.peek().text));
+    }
     const Token* earlier_edge_read = first_edge_read_;
     std::vector<TermId> arguments;
     do {
@@ -292,6 +302,10 @@ class Parser {
     TermId term =
         is_stored ? terms().load(definition.tensor, tensor.width, place) : definition.term;
     const bool has_component = tokens_.take_if(is_parameter ? "[" : ",");
+    if (has_component && is_parameter && is_place(tokens_.peek())) {
+      tokens_.fail(tokens_.peek(),
+                   fmt::format("'{0}' is a parameter, the same everywhere; write {0}", name.text));
+    }
     if (has_component) term = read_component(name, term);
     if (has_component || !is_parameter) tokens_.expect("]");
     return term;
@@ -361,10 +375,17 @@ class Parser {
     return static_cast<TensorId>(program_.tensors.size()) - 1;
   }
 
-  const Token& take_new_name() {
+  const Token& take_name() {
     if (tokens_.peek().type != Token::Type::name) tokens_.fail_expecting("a name");
-    const Token& name = tokens_.take();
-    if (names_.contains(name.text) || name.text == "F") {
+    return tokens_.take();
+  }
+
+  const Token& take_new_name() {
+    const Token& name = take_name();
+    if (name.text == "F" || name.text == "weight") {
+      tokens_.fail(name, name.quoted() + " is built in; choose another name");
+    }
+    if (names_.contains(name.text)) {
       tokens_.fail(name, name.quoted() + " is defined already; choose another name");
     }
     return name;
@@ -375,10 +396,7 @@ class Parser {
     names_[name.text] = {.tensor = tensor};
   }
 
-  Definition take_definition() {
-    if (tokens_.peek().type != Token::Type::name) tokens_.fail_expecting("a name");
-    return definition_of(tokens_.take());
-  }
+  Definition take_definition() { return definition_of(take_name()); }
 
   [[nodiscard]] Definition definition_of(const Token& name) const {
     const auto found = names_.find(name.text);
@@ -387,6 +405,11 @@ class Parser {
                    fmt::format("unknown name {}; define it on an earlier line", name.quoted()));
     }
     return found->second;
+  }
+
+  [[nodiscard]] bool is_place(const Token& token) const {
+    return (token.text == "i" || token.text == "j" || token.text == "e") &&
+           !names_.contains(token.text);
   }
 
   Terms& terms() { return program_.terms; }

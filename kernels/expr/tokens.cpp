@@ -96,6 +96,8 @@ void Tokens::scan_line(std::string_view line, int line_number) {
 void Tokens::track_brackets(const Token& token) {
   if (token.text == "(" || token.text == "[") open_brackets_.push_back(token);
   if ((token.text == ")" || token.text == "]") && !open_brackets_.empty()) {
+    const Token& open = open_brackets_.back();
+    if ((open.text == "(") != (token.text == ")")) fail(open, open.quoted() + " is never closed");
     open_brackets_.pop_back();
   }
 }

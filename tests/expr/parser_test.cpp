@@ -39,6 +39,11 @@ TEST(Parser, GivesTheFileLineColumnAndCause) {
       {"gather y = x[i] +", 18, "expected a value but found the end of the line"},
       {"gather y = x[i] x[i]", 17, "expected the end of the line but found 'x'"},
       {"gather y = sum(x[j]", 15, "'(' is never closed"},
+      {"gather y = sum(x[j)", 17, "'[' is never closed"},
+      {"gather y = sum(x(j))", 16, "'x' is a tensor; write x[j]"},
+      {"gather y = sum(x[j] @ w)", 21, "'@' needs a statement of its own"},
+      {"linear y = relu(x @ w)", 12, "linear takes only 'x @ w'"},
+      {"input weight: node", 7, "'weight' is built in"},
       {"gather y = x[i] ^ 2", 17, "'^' has no meaning here"},
       {"gather y = \xE2\x88\x92x[i]", 12, "not ASCII"},
       {"gather y = 1e99", 12, "'1e99' is not a number that fp32 holds"},
@@ -68,6 +73,10 @@ TEST(Parser, GivesTheFileLineColumnAndCause) {
     EXPECT_THAT(error, StartsWith(concat("my.expr, line 4, column ", column, ": "))) << line;
     EXPECT_THAT(error, HasSubstr(cause)) << line;
   }
+}
+
+TEST(Parser, SaysThatAParameterTakesNoPlace) {
+  EXPECT_THAT(error_of("input b: parameter[F]\ngather y = b[i]"), HasSubstr("; write b"));
 }
 
 TEST(Parser, RefusesOutputsThatCannotBeStored) {
