@@ -99,6 +99,44 @@ def test_layers_share_a_matrix_and_search_only_for_a_graph_that_returns(device, 
         assert matrices_made == (on_gpu if device.type == "cuda" else [False])
 
 
+def test_each_of_many_layers_keeps_its_own_graph(device, matrices_made):
+    x = torch.randn(NODES, 4, device=device)
+    relations = [(twins("GATConv", device, 4, 4), random_edges(device)) for _ in range(40)]
+    for _ in range(2):
+        for layers, index in relations:
+            assert_same_results(*layers, x, index)
+    assert len(matrices_made) == len(relations)
+
+
+def test_graphs_that_no_layer_uses_any_more_are_evicted(device):
+    gc.collect()
+    before = len(_entries)
+    ours, _ = twins("GCNConv", device, 4, 4)
+    batches = [random_edges(device) for _ in range(40)]
+    for index in batches:
+        ours(torch.randn(NODES, 4, device=device), index)
+    assert len(_entries) <= before + 17
+
+
+def test_a_cached_layer_knows_its_graph_in_a_new_tensor(device, matrices_made):
+    gc.collect()
+    tickets = len(_bridge._tickets)
+    ours, theirs = twins("GCNConv", device, 6, 4)
+    ours.cached = True
+    x, pairs = torch.randn(NODES, 6, device=device), random_edges(device).T.contiguous()
+    for _ in range(3):
+        assert_same_results(ours, theirs, x, pairs.T)
+    assert matrices_made == [False]
+
+    # These two have the same arrays, and are each other's transpose.
+    matrix = sparse_matrix(pairs.T.unique(dim=1), layout=torch.sparse_csr)
+    assert_near(ours(x, matrix), theirs(x, matrix))
+    assert_near(ours(x, matrix.t()), theirs(x, matrix.t().to_sparse_csr()))
+    del ours, matrix
+    gc.collect()
+    assert len(_bridge._tickets) == tickets
+
+
 def test_a_matrix_goes_with_its_graph(device):
     gc.collect()
     before = len(_entries), len(_bridge._tickets)

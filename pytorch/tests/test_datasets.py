@@ -49,6 +49,22 @@ def test_the_program_trains_on_a_saved_dataset(tmp_path):
     subprocess.run([AGGBENCH, "train", tmp_path, "--device", "cpu"], cwd=tmp_path, check=True)
 
 
+def test_arrays_id_lists_and_unlabelled_nodes_are_saved_for_training(tmp_path):
+    data = path_graph(x=np.eye(4), y=np.array([1, 0, -1, 1]), train_idx=[0, 1])
+    data.valid_mask = np.array([False, False, False, True])
+    save_dataset(data, tmp_path)
+    assert np.isnan(table(tmp_path, "raw/node-label")).flatten().tolist() == [0, 0, 1, 0]
+    assert table(tmp_path, "split/public/train") == [[0], [1]]
+    assert table(tmp_path, "split/public/valid") == [[3]]
+    subprocess.run([AGGBENCH, "train", tmp_path, "--device", "cpu"], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("key", ["x", "y", "train_mask"])
+def test_an_attribute_of_the_wrong_length_is_named(tmp_path, key):
+    with pytest.raises(ValueError, match=f"{key} has the shape .3,.; it needs a row for each"):
+        save_dataset(path_graph(**{key: torch.arange(3)}), tmp_path)
+
+
 def test_a_refusal_leaves_the_folder_as_it_was(tmp_path):
     with pytest.raises(TypeError, match="to_homogeneous"):
         save_dataset(HeteroData(), tmp_path / "new")

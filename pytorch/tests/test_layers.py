@@ -168,6 +168,14 @@ def test_each_form_of_a_graph_gives_the_same_results(device, name):
         assert_near(output_and_gradients(ours, x, form), expected)
 
 
+@pytest.mark.parametrize(("adds_loops", "weights"), [(True, "sum"), (False, "gcn")])
+def test_a_plan_must_hold_self_loops_just_if_attention_adds_them(device, adds_loops, weights):
+    ours, _ = twins("GATConv", device, 6, 4, add_self_loops=adds_loops)
+    graph = plan(simple_edges(device), size=NODES, weights=weights)
+    with pytest.raises(ValueError, match="self loops"):
+        ours(torch.randn(NODES, 6, device=device), graph)
+
+
 @both_layers
 def test_a_graph_with_no_nodes(device, name):
     ours, _ = twins(name, device, 6, 4)

@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import torch
-from torch import Tensor
+from torch import Tensor, UntypedStorage
 
 from aggbench_torch import _edges, _native
 from aggbench_torch._bridge import current_stream, handle_of, opaque, to_dlpack
 from aggbench_torch._recipes import RECIPES
 
-_MOST_ENTRIES = 16
+_MOST_SPARE_ENTRIES = 16
 # A mini-batch meets each layer once, or twice if it is also evaluated, and never repays a search.
 _USES_BEFORE_SEARCH = 2
 
@@ -33,6 +33,22 @@ class _Entry:
 
 
 _entries: dict[object, _Entry] = {}  # The most recently used is last.
+
+# These know a layer by the storage of a parameter, which is all that an operator gets to see of it.
+# Its latest entry is never evicted, since a model with a graph for each of many layers would miss
+# on every call.
+_latest_keys: weakref.WeakKeyDictionary[UntypedStorage, object] = weakref.WeakKeyDictionary()
+# A static layer's matrix outlives the tensor, for a script that makes a new view or copy each step.
+_kept: weakref.WeakKeyDictionary[UntypedStorage, tuple[object, _native.Matrix]] = (
+    weakref.WeakKeyDictionary()
+)
+
+
+def _evict_spare_entries() -> None:
+    in_use = set(_latest_keys.values())
+    spare = [key for key in list(_entries) if key not in in_use]
+    for key in spare[:-_MOST_SPARE_ENTRIES]:
+        _entries.pop(key, None)
 
 
 def _versions(*tensors: Tensor | None) -> list[int | None]:
@@ -80,6 +96,7 @@ def find_matrix(
     `is_static` promises many uses of a graph that only PyTorch's own in-place operations change,
     which saves the hash. `layer_parameter` only tells one layer from another.
     """
+    layer = layer_parameter.untyped_storage()
     key = (id(graph), sources, targets, recipe, is_reversed)
     entry = _entries.get(key)
     versions = _versions(graph, edge_weight)
@@ -95,12 +112,17 @@ def find_matrix(
             torch._assert_async(is_same, "the graph changed after a CUDA graph captured its plan")
         return handle_of(entry.matrix)
 
+    def content(fingerprint: int) -> object:
+        return (fingerprint, graph.layout, graph.shape, graph.dtype, graph.device, key[1:])
+
     def remember(fingerprint: int, is_searched: bool) -> _Entry:
-        index = graph.flip(0) if is_reversed else graph
-        edges = _edges.read_edges(index, edge_weight, (sources, targets))
-        matrix = _edges.make_matrix(
-            *RECIPES[recipe](edges, _edges.is_sparse(graph)), not is_searched
-        )
+        kept_content, matrix = _kept.get(layer, (None, None))
+        if matrix is None or kept_content != content(fingerprint):
+            index = graph.flip(0) if is_reversed else graph
+            edges = _edges.read_edges(index, edge_weight, (sources, targets))
+            matrix = _edges.make_matrix(
+                *RECIPES[recipe](edges, _edges.is_sparse(graph)), not is_searched
+            )
         reference = weakref.ref(graph, partial(_entries.pop, key))
         return _Entry(reference, fingerprint, matrix, is_searched)
 
@@ -113,10 +135,12 @@ def find_matrix(
         entry.uses_by_layer[layer_parameter.data_ptr()] += 1
         if max(entry.uses_by_layer.values()) > _USES_BEFORE_SEARCH:
             entry = remember(entry.fingerprint, is_searched=True)
+    if is_static and entry.is_searched:
+        _kept[layer] = (content(entry.fingerprint), entry.matrix)
 
     entry.edge_weight, entry.versions = edge_weight, versions
-    _entries.pop(key, None)
-    _entries[key] = entry
-    for oldest in list(_entries)[:-_MOST_ENTRIES]:
-        _entries.pop(oldest, None)
+    is_new = _entries.pop(key, None) is None
+    _entries[key], _latest_keys[layer] = entry, key
+    if is_new:
+        _evict_spare_entries()
     return handle_of(entry.matrix)

@@ -12,7 +12,7 @@ from torch import Tensor
 from aggbench_torch import _edges
 
 _VALUES_AT_ONCE = 1 << 20
-_MASKS = {"train": "train_mask", "valid": "val_mask", "test": "test_mask"}
+_PARTS_BY_PREFIX = {"train": "train", "val": "valid", "valid": "valid", "test": "test"}
 
 
 def _write_table(path: Path, table: Tensor) -> None:
@@ -49,16 +49,42 @@ def _edge_index_of(data: Any) -> Tensor:
     return _edges.read_edges(graph, None, (data.num_nodes, data.num_nodes)).pairs
 
 
+def _by_node(data: Any, key: str) -> Tensor:
+    """An attribute with a row for each node, as a dense table."""
+    values = torch.as_tensor(data[key]).to_dense()
+    if values.shape[:1] != (data.num_nodes,):
+        raise ValueError(
+            f"{key} has the shape {tuple(values.shape)}; "
+            f"it needs a row for each of the {data.num_nodes} nodes"
+        )
+    return values.reshape(data.num_nodes, -1)
+
+
+def _labels_of(data: Any) -> dict[str, Tensor]:
+    labels = torch.atleast_1d(torch.as_tensor(data.y))
+    if len(labels) != data.num_nodes and len(labels) == getattr(data, "num_graphs", 1):
+        return {"raw/graph-label": labels}
+    labels = _by_node(data, "y")
+    # PyTorch Geometric gives a node with no class a negative one, and the layout gives it nan.
+    if not labels.is_floating_point() and (labels < 0).any():
+        labels = labels.double().masked_fill(labels < 0, torch.nan)
+    return {"raw/node-label": labels}
+
+
 def _splits_of(dataset: Any, data: Any) -> dict[str, Tensor]:
     """The nodes of each SPLIT/PART. Masks with a column for each of several splits number them."""
     if hasattr(dataset, "get_idx_split") and len(dataset) == 1:
         parts = dataset.get_idx_split()
         return {f"public/{part}": torch.as_tensor(nodes) for part, nodes in parts.items()}
-    masks = {
-        part: data[key].reshape(data.num_nodes, -1) for part, key in _MASKS.items() if key in data
-    }
+    listed, masks = {}, {}
+    for prefix, part in _PARTS_BY_PREFIX.items():
+        if (key := f"{prefix}_mask") in data:
+            masks[part] = _by_node(data, key)
+        # A batch shifts the ids of no attribute of this name, so they hold only in one graph.
+        elif (key := f"{prefix}_idx") in data and getattr(data, "num_graphs", 1) == 1:
+            listed[f"public/{part}"] = torch.as_tensor(data[key])
     count = max((mask.shape[1] for mask in masks.values()), default=0)
-    return {
+    return listed | {
         f"{'public' if count == 1 else split}/{part}": mask.expand(-1, count)[:, split].nonzero()
         for split in range(count)
         for part, mask in masks.items()
@@ -83,10 +109,9 @@ def save_dataset(dataset: Any, folder: str | os.PathLike[str]) -> None:
         "raw/num-edge-list": torch.tensor([len(edges)]),
     }
     if data.x is not None:
-        tables["raw/node-feat"] = data.x.to_dense().reshape(data.num_nodes, -1)
-    if isinstance(data.y, Tensor) and data.y.dim() > 0:
-        level = "node" if len(data.y) == data.num_nodes else "graph"
-        tables[f"raw/{level}-label"] = data.y
+        tables["raw/node-feat"] = _by_node(data, "x")
+    if data.y is not None:
+        tables |= _labels_of(data)
     for name, nodes in _splits_of(dataset, data).items():
         tables[f"split/{name}"] = nodes
 

@@ -17,7 +17,7 @@ _PLAN_WEIGHTS = {
     "gcn": ("gcn",),
     "looped pattern": ("gcn",),
     "weighted": ("edge", "sum", "mean", "gcn"),
-    "pattern": ("edge", "sum", "mean", "gcn"),
+    "pattern": ("edge", "sum", "mean"),
 }
 
 
@@ -56,7 +56,10 @@ def _plan_for(
         if edge_weight is not None or is_reversed or recipe not in _PLAN_WEIGHTS:
             raise ValueError("with these options or an edge_weight, give the graph and not a Plan")
         if graph.weights not in _PLAN_WEIGHTS[recipe]:
-            raise ValueError("a layer that adds self loops needs plan(graph, weights='gcn')")
+            raise ValueError(
+                "a layer that adds self loops needs plan(graph, weights='gcn'), and a GATConv "
+                "that adds none needs other weights, since those hold self loops"
+            )
         return graph
 
     graph = _edges.plain_graph(graph)
