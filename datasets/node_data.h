@@ -22,7 +22,7 @@ struct NodeData {
   std::string split;  ///< The name of its folder. Empty for generated data.
 };
 
-/// Whether `folder` holds the features or the labels of the OGB layout for nodes.
+/// Whether `folder` holds the features, the labels or a split of the OGB layout for nodes.
 [[nodiscard]] bool has_node_data(const std::filesystem::path& folder);
 
 /// Reads raw/node-feat.csv, raw/node-label.csv and split/NAME/{train,valid,test}.csv, gzipped or

@@ -27,7 +27,8 @@ constexpr Index kNoLabel = -1;
 
 fs::path required_table(const fs::path& path) {
   if (const auto table = ogb_table(path)) return *table;
-  refuse(path, "is missing, gzipped or not; training needs features, labels and a split");
+  refuse(path,
+         "is missing, gzipped or not; training needs features, labels and a split, or --generate");
 }
 
 /// The items of all rows of `file`, in order.
@@ -75,6 +76,17 @@ char separator_of(std::string_view row) {
   return kBlanks;
 }
 
+/// Whether the first of several columns counts the rows from 0 or 1, as pandas and R write them.
+bool starts_with_row_numbers(const std::vector<std::vector<float>>& rows) {
+  constexpr std::size_t kFewestToTell = 8;
+  if (rows.size() < kFewestToTell || rows.front().size() < 2) return false;
+  const std::size_t first = rows.front().front() == 1 ? 1 : 0;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (rows[row].front() != static_cast<float>(first + row)) return false;
+  }
+  return true;
+}
+
 void read_features(const fs::path& path, Index nodes, NodeData& data) {
   const TextFile file(path);
   const std::string_view line = first_row(file.text());
@@ -95,6 +107,11 @@ void read_features(const fs::path& path, Index nodes, NodeData& data) {
       },
       separator);
   require_row_for_each_node(file, rows.size(), nodes, separator, "give each node its features");
+  if (starts_with_row_numbers(rows)) {
+    file.fail(line,
+              "the first column numbers the rows; save the table without its index, or move that "
+              "column if it is a feature");
+  }
   data.width = static_cast<Index>(first.size());
   data.features.reserve(rows.size() * first.size());
   for (const auto& row : rows) data.features.insert(data.features.end(), row.begin(), row.end());
@@ -133,12 +150,17 @@ void read_labels(const fs::path& path, Index nodes, std::optional<Index> classes
   data.classes = classes.value_or(used.empty() ? 0 : *used.rbegin() + 1);
 }
 
-std::string choose_split(const fs::path& folder, const std::string& wanted) {
+std::set<std::string> splits_in(const fs::path& folder) {
   std::set<std::string> names;
   std::error_code absent;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
     if (ogb_table(entry.path() / "train.csv")) names.insert(entry.path().filename().string());
   }
+  return names;
+}
+
+std::string choose_split(const fs::path& folder, const std::string& wanted) {
+  const std::set<std::string> names = splits_in(folder);
   if (names.empty()) refuse(folder, "holds no NAME/train.csv, gzipped or not; add a split");
   if (wanted.empty() && names.size() == 1) return *names.begin();
   if (!names.contains(wanted)) {
@@ -146,6 +168,17 @@ std::string choose_split(const fs::path& folder, const std::string& wanted) {
                                fmt::join(names, ", ")));
   }
   return wanted;
+}
+
+/// A table that may be absent, unless a file's name starts with `prefix` and so was meant to be it.
+std::optional<fs::path> optional_table(const fs::path& path, std::string_view prefix) {
+  if (auto table = ogb_table(path)) return table;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path.parent_path())) {
+    if (!lower_case(entry.path().filename().string()).starts_with(prefix)) continue;
+    refuse(entry.path(), fmt::format("would not be read; name it {}, gzipped or not, or remove it",
+                                     path.filename().string()));
+  }
+  return std::nullopt;
 }
 
 /// Nothing for a file that is absent or empty. `is_taken` marks the nodes of the splits so far.
@@ -186,7 +219,8 @@ std::vector<Index> read_split(const std::optional<fs::path>& path, const std::ve
 }  // namespace
 
 bool has_node_data(const fs::path& folder) {
-  return ogb_table(folder / kFeatures) || ogb_table(folder / kLabels);
+  return ogb_table(folder / kFeatures) || ogb_table(folder / kLabels) ||
+         !splits_in(folder / "split").empty();
 }
 
 NodeData read_node_data(const fs::path& folder, Index nodes, const std::string& split,
@@ -202,8 +236,8 @@ NodeData read_node_data(const fs::path& folder, Index nodes, const std::string& 
     throw InputError(fmt::format(
         "{}, line 1: the training set is empty; list a node id on each line", train.string()));
   }
-  data.valid = read_split(ogb_table(splits / "valid.csv"), data.labels, is_taken);
-  data.test = read_split(ogb_table(splits / "test.csv"), data.labels, is_taken);
+  data.valid = read_split(optional_table(splits / "valid.csv", "val"), data.labels, is_taken);
+  data.test = read_split(optional_table(splits / "test.csv", "test"), data.labels, is_taken);
   read_features(required_table(folder / kFeatures), nodes, data);
   return data;
 }

@@ -26,6 +26,7 @@ class Merger {
     path_ = path;
     Json report = read_report(path);
     add_context(report["context"]);
+    keep_other_keys(report);
     for (const auto& [name, graph] : report["graphs"].items()) add_graph(name, graph);
     for (Json& record : report["benchmarks"]) add_case(std::move(record));
   }
@@ -56,6 +57,13 @@ class Merger {
     }
     if (context["complete"] == false) shared["complete"] = false;
     shared["merged"].push_back(std::move(context));
+  }
+
+  /// What else a report says of its whole run, such as a training's accuracy, holds for no other.
+  void keep_other_keys(const Json& report) {
+    for (const auto& [key, value] : report.items()) {
+      if (!merged_.contains(key)) merged_["context"]["merged"].back()[key] = value;
+    }
   }
 
   void add_graph(const std::string& name, const Json& graph) {

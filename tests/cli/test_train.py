@@ -47,6 +47,10 @@ def with_line(number, text):
     return lambda table: lines([*table.split()[: number - 1], text, *table.split()[number:]])
 
 
+def with_row_numbers(first):
+    return lambda table: lines(f"{n},{row}" for n, row in enumerate(table.split(), first))
+
+
 def losses(aggbench):
     return [run["losses"] for run in aggbench.report()["training"]["runs"]]
 
@@ -109,6 +113,8 @@ def test_files_as_spreadsheets_save_them_give_the_same_losses(aggbench, dataset)
         ("raw/node-feat.csv", with_line(4, ",,"), "line 4: is blank"),
         ("raw/node-label.csv", lambda text: text + "1\n", "line 41: has 41 rows"),
         ("raw/node-feat.csv", lambda text: lines(text.split()[1:]), "line 39: has 39 rows"),
+        ("raw/node-feat.csv", with_row_numbers(0), "line 1: the first column numbers the rows"),
+        ("raw/node-feat.csv", with_row_numbers(1), "line 1: the first column numbers the rows"),
         ("raw/node-feat.csv", with_line(4, "1,2"), "line 4: expected 3 fields"),
         ("raw/node-feat.csv", with_line(4, "1,nan,2"), "line 4: value 'nan' is not a number"),
         ("raw/node-feat.csv", with_line(4, "1,inf,2"), "line 4: a feature is infinite"),
@@ -131,6 +137,37 @@ def test_a_node_may_lack_a_label_only_outside_the_splits(aggbench, dataset):
     dataset("split/first/test.csv", lambda _: "")
     assert train(aggbench).returncode == 0
     assert aggbench.report()["test_accuracy"] is None
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        ({"split/first/valid.csv": "val.csv"}, "val.csv: would not be read; name it valid.csv"),
+        ({"split/first/test.csv": "Test.txt"}, "Test.txt: would not be read; name it test.csv"),
+        ({"raw/node-feat.csv": "x.csv", "raw/node-label.csv": "y.csv"}, "node-label.csv: is miss"),
+    ],
+)
+def test_misnamed_files_are_not_passed_over(aggbench, dataset, names, message):
+    for old, new in names.items():
+        path = aggbench.folder / "rings" / old
+        path.rename(path.with_name(new))
+
+    refused = train(aggbench)
+
+    assert refused.returncode == 2
+    assert message in refused.stderr
+    assert train(aggbench, "--generate").returncode == 0
+
+
+def test_a_merge_keeps_the_accuracies_of_each_part(aggbench, dataset):
+    for model in ("gcn", "sage"):
+        aggbench("train", "rings", "--epochs", 5, "--model", model, "--out", f"{model}.json")
+
+    aggbench("merge", "gcn.json", "sage.json", "--out", "report.json")
+
+    for model, part in zip(("gcn", "sage"), aggbench.report()["context"]["merged"], strict=True):
+        for key in ("test_accuracy", "loss", "training"):
+            assert part[key] == aggbench.report(f"{model}.json")[key]
 
 
 def test_one_of_several_splits_must_be_chosen(aggbench, dataset):
