@@ -231,6 +231,8 @@ int run_command(const RunRequest& request, std::span<const Strategy> table) {
     return kExitFine;
   }
   if (request.list_graphs) {
+    // Whoever splits the sweep writes this file in the end, and no run of one graph will see it.
+    check_report_is_no_graph(request.out, sweep.graphs);
     list_graphs(sweep);
     return kExitFine;
   }

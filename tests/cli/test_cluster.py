@@ -204,3 +204,13 @@ def test_bad_usage_is_refused_before_any_work(cluster, arguments, cause):
     assert cause in done.stderr
     assert "Traceback" not in done.stderr
     assert not list(cluster.folder.glob("report*"))
+
+
+def test_the_report_may_not_displace_a_graph(cluster):
+    (cluster.folder / "edges.csv").write_text("0,1\n")
+
+    refused = cluster("--device", "cpu", "--graph", "edges.csv", "--out", "edges.csv")
+
+    assert refused.returncode == 2
+    assert "edges.csv is a graph of this run" in refused.stderr
+    assert (cluster.folder / "edges.csv").read_text() == "0,1\n"

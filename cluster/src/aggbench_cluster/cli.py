@@ -6,6 +6,7 @@ import shutil
 import signal
 import sys
 from contextlib import AbstractContextManager, suppress
+from importlib.metadata import version
 from pathlib import Path
 
 from distributed import Client
@@ -47,6 +48,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
+    parser.add_argument("--version", action="version", version=version("aggbench-cluster"))
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the report")
     parser.add_argument(
         "--program", default="aggbench", metavar="PATH", help="aggbench (default: the one on PATH)"
@@ -125,5 +127,9 @@ def main() -> int:
         message, exit_code = "interrupted", EXIT_INTERRUPTED
     print(f"aggbench-cluster: {message}", file=sys.stderr)
     if (folder := sweep.parts_folder(options.out)).exists():
-        print(f"The finished cases are in {folder}. Repeat the command to go on.", file=sys.stderr)
+        print(
+            f"The finished cases are in {folder}. Repeat the command that wrote them to go on, "
+            "or delete that folder to start anew.",
+            file=sys.stderr,
+        )
     return exit_code

@@ -33,7 +33,7 @@ def part_of(graph: str, out: Path) -> Path:
 def measure_graphs(client: Client, run: Run, out: Path) -> dict[Path, int]:
     """The finished report of each graph, in the sweep's order, with its run's exit code."""
     print("Waiting for a worker", file=sys.stderr)
-    graphs = client.submit(list_graphs, run, resources=ONE_GPU, pure=False).result()
+    graphs = client.submit(list_graphs, run, out, resources=ONE_GPU, pure=False).result()
     print(f"Running into {parts_folder(out)}", file=sys.stderr)
     parts = [part_of(graph, out) for graph in graphs]
     futures = client.map(

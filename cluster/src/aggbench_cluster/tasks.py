@@ -47,9 +47,9 @@ class Run:
         )
 
 
-def list_graphs(run: Run) -> list[str]:
+def list_graphs(run: Run, out: Path) -> list[str]:
     """A task, because the cases depend on the device, and a login node has no GPU."""
-    done = run.execute("--list-graphs")
+    done = run.execute("--list-graphs", f"--out={out}")
     if done.returncode != 0:
         raise SweepError(done.stderr.strip().removeprefix("aggbench: "))
     return done.stdout.split("\n")[:-1]
