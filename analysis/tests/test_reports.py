@@ -40,6 +40,13 @@ def test_a_cpu_case_of_a_gpu_run_is_not_given_the_gpus_name(tmp_path):
     assert list(cases["device_name"]) == ["Test GPU", "host CPU"]
 
 
+def test_a_gpu_case_that_a_cpu_run_declined_adds_no_device(tmp_path):
+    content = report([failed_case("unsupported"), cpu_case()])
+    content["context"].update(device="cpu", device_name="Test CPU")
+
+    assert set(load(write(tmp_path / "a.json", content))["device_name"]) == {"Test CPU"}
+
+
 WHOLE = json.dumps(report([case()])).encode()
 
 

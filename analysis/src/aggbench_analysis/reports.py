@@ -126,7 +126,7 @@ def _row_of(case: dict[str, Any], report: dict[str, Any]) -> dict[str, Any]:
 def _run_of(case: dict[str, Any], context: dict[str, Any]) -> dict[str, Any]:
     run = {"complete": context["complete"], **{field: context.get(field) for field in RUN_COLUMNS}}
     # A GPU run may include the CPU strategy, whose time must not go under the GPU's name.
-    if case["device"] != context["device"]:
+    if case["device"] == "cpu" and context["device"] != "cpu":
         return run | {"device_name": "host CPU"}
     return run | {
         "device_name": str(context["device_name"]),
