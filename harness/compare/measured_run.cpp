@@ -38,7 +38,7 @@ MeasuredCase measured_case(const Json& record, std::span<const double> samples_u
           .reason = record.at("reason").get<std::string>(),
           .parameters = to_line(record.value("parameters", Json())),
           .is_baseline = record.at("is_baseline").get<bool>(),
-          .is_named = record.value("is_named", Json()) == true,
+          .is_named = was_named(record),
           .is_on_cpu = record.at("device") == "cpu",
           .samples = is_timed ? samples_of(record, samples_us) : SamplesByProcess(),
           .median_us = is_timed ? median_of({samples_us.begin(), samples_us.end()}) : 0};

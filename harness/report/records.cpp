@@ -157,10 +157,9 @@ std::set<const Json*> failures_among(const Json& records) {
   }
   std::set<const Json*> failures;
   for (const Json& record : records) {
-    const bool is_declined =
-        record.at("status") == "unsupported" ||
-        (record.at("status") == "out_of_memory" && record.value("is_named", Json()) != true &&
-         timed_settings.contains(setting_key(record)));
+    const bool is_declined = record.at("status") == "unsupported" ||
+                             (record.at("status") == "out_of_memory" && !was_named(record) &&
+                              timed_settings.contains(setting_key(record)));
     if (!is_ok(record) && !is_declined) failures.insert(&record);
   }
   return failures;

@@ -34,6 +34,9 @@ void add_speedups(Json& records);
 
 inline bool is_ok(const Json& record) { return record.at("status") == "ok"; }
 
+/// Whether its strategy was asked for by name. A report need not say.
+inline bool was_named(const Json& record) { return record.value("is_named", Json()) == true; }
+
 /// The cases that make the run fail. A method may need more memory than the device has, so running
 /// out is no failure for a strategy that nobody named, unless it leaves a setting with no time.
 std::set<const Json*> failures_among(const Json& records);

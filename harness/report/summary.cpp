@@ -106,7 +106,7 @@ void Summary::add(const Json& graph, const Json& records) {
   for (const Json& record : records) {
     for (const char* axis : kAxes) values_by_axis_[axis].insert(axis_of(record, axis));
     add_notes(record, failed.contains(&record));
-    if (record.value("is_named", Json()) == true && record.at("is_baseline") == false) {
+    if (was_named(record) && record.at("is_baseline") == false) {
       has_speedup_by_named_variant_[text_of(record.at("variant"))] |=
           !record.at("speedup").is_null();
     }
