@@ -25,6 +25,7 @@ _USES_BEFORE_SEARCH = 2
 class _Entry:
     graph: "weakref.ref[Tensor]"  # Its callback removes the entry.
     fingerprint: int
+    content: object  # All that the matrix depends on, whichever tensor holds the graph.
     matrix: _native.Matrix
     is_searched: bool
     uses_by_layer: Counter[int] = field(default_factory=Counter)
@@ -112,19 +113,17 @@ def find_matrix(
             torch._assert_async(is_same, "the graph changed after a CUDA graph captured its plan")
         return handle_of(entry.matrix)
 
-    def content(fingerprint: int) -> object:
-        return (fingerprint, graph.layout, graph.shape, graph.dtype, graph.device, key[1:])
-
     def remember(fingerprint: int, is_searched: bool) -> _Entry:
+        content = (fingerprint, graph.layout, graph.shape, graph.dtype, graph.device, key[1:])
         kept_content, matrix = _kept.get(layer, (None, None))
-        if matrix is None or kept_content != content(fingerprint):
+        if matrix is None or kept_content != content:
             index = graph.flip(0) if is_reversed else graph
             edges = _edges.read_edges(index, edge_weight, (sources, targets))
             matrix = _edges.make_matrix(
                 *RECIPES[recipe](edges, _edges.is_sparse(graph)), not is_searched
             )
         reference = weakref.ref(graph, partial(_entries.pop, key))
-        return _Entry(reference, fingerprint, matrix, is_searched)
+        return _Entry(reference, fingerprint, content, matrix, is_searched)
 
     if entry is None or not (is_static and seems_same) or None in versions:
         _edges.check_graph(graph, edge_weight)
@@ -136,7 +135,7 @@ def find_matrix(
         if max(entry.uses_by_layer.values()) > _USES_BEFORE_SEARCH:
             entry = remember(entry.fingerprint, is_searched=True)
     if is_static and entry.is_searched:
-        _kept[layer] = (content(entry.fingerprint), entry.matrix)
+        _kept[layer] = (entry.content, entry.matrix)
 
     entry.edge_weight, entry.versions = edge_weight, versions
     is_new = _entries.pop(key, None) is None
